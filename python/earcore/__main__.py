@@ -1,0 +1,3 @@
+from earcore.cli import main
+
+main()

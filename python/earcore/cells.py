@@ -1,0 +1,89 @@
+"""Names and counts as people type them."""
+
+import polars as pl
+
+from earcore import _core
+from earcore.errors import InputError
+from earcore.numerals import SMALL, TENS
+from earcore.tables import Table
+
+LARGEST_COUNT = 10**15
+LONGEST_NAME = 500
+UNKNOWN_MARKS = ["?", "na", "n/a", "#n/a", "unknown"]
+
+_NUMBER_WORD = "|".join([*SMALL, *TENS, "dozen", "hundred", "thousand", "million", "billion"])
+
+
+def tidy_text(table: Table, column: str) -> pl.Series:
+    """The column as strings, with single spaces and no invisible characters."""
+    cells = table.frame[column]
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"{table.source}: {column} holds {cells.dtype}, not text or numbers")
+    cells = cells.cast(pl.String).fill_null("")
+    # Cells repeat, so only the distinct ones are tidied.
+    untidy = cells.unique()
+    tidy = untidy.str.replace_all("[\u200b\ufeff\u00ad]", "").str.normalize("NFC")
+    tidy = tidy.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
+    changed = tidy != untidy
+    return cells.replace(untidy.filter(changed), tidy.filter(changed))
+
+
+def read_names(table: Table, column: str) -> pl.Series:
+    names = tidy_text(table, column)
+    table.refuse_first(names == "", lambda _: f"the {column} is blank")
+    table.refuse_first(
+        names.str.len_chars() > LONGEST_NAME,
+        lambda _: f"the {column} is longer than {LONGEST_NAME} characters",
+    )
+    return names
+
+
+def one_spelling(names: pl.Series) -> pl.Series:
+    """Give names that differ only in letter case their commonest spelling."""
+    spellings = names.rename("name").value_counts().sort("count", "name", descending=True)
+    usual = pl.col("name").first().over(pl.col("name").str.to_lowercase())
+    others = spellings.with_columns(usual=usual).filter(pl.col("name") != pl.col("usual"))
+    return names.replace(others["name"], others["usual"])
+
+
+def read_counts(table: Table, column: str, blank: str | None) -> pl.Series:
+    """The column as Int64, null where a count is unknown."""
+    text = tidy_text(table, column)
+    distinct = text.unique()
+    lower = distinct.str.to_lowercase()
+    counts = _parse(lower)
+    is_blank = lower.is_in(["", "nan"])
+    is_fine = counts.is_not_null() | lower.is_in(UNKNOWN_MARKS) | (is_blank & (blank is not None))
+    table.refuse_first(
+        text.is_in(distinct.filter(~is_fine).implode()), lambda row: _problem(text[row])
+    )
+    if blank == "zero":
+        counts = counts.set(is_blank, 0)
+    return text.replace_strict(distinct, counts, return_dtype=pl.Int64)
+
+
+def _parse(text: pl.Series) -> pl.Series:
+    cell = pl.col("cell")
+    in_words = pl.Series(_core.canonicalise("count", text, None)[0])
+    number = (
+        pl.when(cell.str.contains(r"^[1-9]\d{0,2}([,' \u2019]\d{3})+(\.0+)?$"))
+        .then(cell.str.replace_all(r"[,' \u2019]", "").cast(pl.Float64, strict=False))
+        .when(cell.str.contains(f"^(a )?(({_NUMBER_WORD})([ -]| and |$))+$"))
+        .then(in_words)
+        # 1.000 is a thousand in much of the world.
+        .when(~cell.str.contains(r"^[1-9]\d{0,2}\.000$"))
+        .then(cell.str.replace(r",0{1,2}$", "").cast(pl.Float64, strict=False))
+    )
+    is_count = number.is_between(0, LARGEST_COUNT) & (number == number.floor())
+    return text.to_frame("cell").select(pl.when(is_count).then(number).cast(pl.Int64)).to_series()
+
+
+def _problem(cell: str) -> str:
+    if cell.lower() in ("", "nan"):
+        return 'the count is blank; fill it in, or set blank to "zero" or "unknown"'
+    if cell.endswith(".000"):
+        return f"the count {cell!r} is ambiguous; write it without the point"
+    return (
+        f"the count {cell!r} is not a whole number from 0 to {LARGEST_COUNT:.0e}; "
+        "write ? where it is unknown"
+    )

@@ -1,0 +1,27 @@
+"""Refusing work that cannot fit, before it starts."""
+
+import psutil
+
+from earcore.errors import TooLargeError
+
+MOST_ROWS = 2**32 - 2  # of one Polars frame
+
+
+def require_room(rows: int, what: str, row_bytes: float, free_bytes: int, place: str) -> None:
+    needed = rows * row_bytes
+    if needed > free_bytes:
+        raise TooLargeError(
+            f"{rows:,} {what} need about {needed / 1e9:,.1f} GB, and {free_bytes / 1e9:,.1f} GB "
+            f"of {place} is free; use a smaller base, or a part of it through earcore.Space"
+        )
+    if rows > MOST_ROWS:
+        raise TooLargeError(
+            f"{rows:,} {what} are more than the {MOST_ROWS:,} rows that a frame holds; "
+            "use a smaller base, or a part of it through earcore.Space"
+        )
+
+
+def require_memory(rows: int, what: str, row_bytes: float) -> None:
+    # Asking the system costs more than a small expansion does.
+    if rows * row_bytes > 1e7:
+        require_room(rows, what, row_bytes, psutil.virtual_memory().available, "memory")

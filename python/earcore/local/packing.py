@@ -1,0 +1,31 @@
+"""Faster float32 linear layers on x86 processors, for inference."""
+
+from functools import partial
+
+import psutil
+import torch
+
+
+def pack_linear_layers(model: torch.nn.Module) -> None:
+    """Lay the weights out for oneDNN once. Torch's default path does so again on every call.
+
+    The plain weights stay, since some models read them directly, so this needs spare memory.
+    """
+    layers = [
+        layer
+        for layer in model.modules()
+        if type(layer) is torch.nn.Linear
+        and layer.weight.device.type == "cpu"
+        and layer.weight.dtype == torch.float32
+    ]
+    has_room = 3 * sum(layer.weight.nbytes for layer in layers) < psutil.virtual_memory().available
+    if not (has_room and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
+        return
+    for layer in layers:
+        packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 256)
+        layer.forward = partial(_linear, packed, layer.bias)  # type: ignore[method-assign]
+
+
+def _linear(packed: torch.Tensor, bias: torch.Tensor | None, x: torch.Tensor) -> torch.Tensor:
+    output: torch.Tensor = torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
+    return output

@@ -1,0 +1,32 @@
+"""The ways in which a model may spell each option."""
+
+from earcore.errors import TooLargeError
+from earcore.models.protocol import Options
+from earcore.numerals import NUMERALS
+
+MOST_COUNTS = 10_000
+
+_RELATIONS = (
+    ["less", "fewer", "smaller"],
+    ["same", "equal"],
+    ["more", "greater", "larger"],
+)
+
+
+def spell(options: Options) -> list[list[str]]:
+    """For each option its spellings, the usual one first."""
+    plain = _RELATIONS if options.kind == "relation" else _counts(options.largest_count)
+    return [list(dict.fromkeys(texts + [text.capitalize() for text in texts])) for texts in plain]
+
+
+def _counts(largest: int) -> list[list[str]]:
+    if largest > MOST_COUNTS:
+        raise TooLargeError(
+            f"a local model scores every count up to the base's largest, at most {MOST_COUNTS:,}; "
+            "leave out the larger counts, or ask a hosted model"
+        )
+    counts = [[str(count), f"{count:,}"] for count in range(largest + 1)]
+    for count in NUMERALS.keys() & range(largest + 1):
+        counts[count].append(NUMERALS[count])
+    counts[0] += ["no", "none"]
+    return counts

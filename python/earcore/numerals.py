@@ -1,0 +1,19 @@
+"""English numerals. Importing a library for them takes longer than loading a small model."""
+
+SMALL = [
+    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
+    *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
+    "nineteen",
+]
+TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+
+NUMERALS = {
+    **dict(enumerate(SMALL)),
+    **{
+        10 * tens + units: f"{word}-{SMALL[units]}" if units else word
+        for tens, word in enumerate(TENS, 2)
+        for units in range(10)
+    },
+    **{100 * hundreds: f"{SMALL[hundreds]} hundred" for hundreds in range(1, 10)},
+    1000: "one thousand",
+}

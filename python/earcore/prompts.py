@@ -1,0 +1,164 @@
+"""From facts and quads to the text that a model is asked."""
+
+import re
+import string
+import tomllib
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+import polars as pl
+
+from earcore.errors import InputError, explaining
+from earcore.files import FilePath, read_text
+from earcore.kb import BaseSource, KnowledgeBase, load_kb
+from earcore.schema import FACT_NAMES, QUAD_NAMES
+
+
+@dataclass(frozen=True)
+class Template:
+    """A prompt is an instruction, a worked example if there is one, and the sentence.
+
+    The sentence comes last so that prompts differ only near their end.
+    """
+
+    name: str
+    fact: str
+    quad: str
+    fact_instruction: str = ""
+    quad_instruction: str = ""
+    fact_example: str = ""
+    quad_example: str = ""
+
+
+_FILL_FACT = "Which number belongs in place of <mask> in the sentence? Reply with that number only."
+_FILL_QUAD = (
+    "Which comparing word belongs in place of <mask> in the sentence? "
+    "Reply with that word only: less, same or more."
+)
+_FORM_B = Template(
+    "0shot-b",
+    "A typical {subject} usually has <mask> {element}.",
+    "A typical {subject_a} has a number of {element_a} that is <mask> to/than "
+    "the number of {element_b} a {subject_b} has.",
+    _FILL_FACT,
+    _FILL_QUAD,
+)
+BUILT_IN = {
+    template.name: template
+    for template in (
+        Template(
+            "question",
+            "How many {element} does a typical {subject} have?",
+            "Is the number of {element_a} that a typical {subject_a} has less than, the same as, "
+            "or more than the number of {element_b} that a typical {subject_b} has?",
+            "Reply with the number only.",
+            "Reply with one word: less, same or more.",
+        ),
+        Template(
+            "0shot-a",
+            "A {subject} usually has <mask> {element}.",
+            "A typical {subject_a} has a number of {element_a} that is <mask> than "
+            "the number of {element_b} that a typical {subject_b} has.",
+            _FILL_FACT,
+            _FILL_QUAD,
+        ),
+        _FORM_B,
+        replace(_FORM_B, name="1shot-b"),
+    )
+}
+
+# Pairs of facts for the one-shot example, the first count being the greater.
+_EXAMPLES = (
+    ("week", "days", 7, "year", "seasons"),
+    ("rainbow", "colours", 7, "compass", "cardinal points"),
+    ("chessboard", "squares", 64, "deck", "suits"),
+    ("sonnet", "lines", 14, "haiku", "verses"),
+    ("byte", "bits", 8, "gallon", "quarts"),
+)
+
+# A name that holds one of these could pass for the mask or for a chat turn.
+_RESERVED = r"(?i)<mask>|<\|[^|<>]*\|>"
+
+
+def load_template(prompt: FilePath, kb: KnowledgeBase) -> Template:
+    """A built-in prompt or a TOML file, made ready for this base."""
+    for names in (kb.subjects, kb.elements):
+        for name in names.filter(names.str.contains(_RESERVED)):
+            raise InputError(f"the {names.name} {name!r} holds a mask or special token; rename it")
+    if prompt == "1shot-b":
+        return _with_example(BUILT_IN["1shot-b"], kb)
+    if isinstance(prompt, str) and prompt in BUILT_IN:
+        return BUILT_IN[prompt]
+    if not Path(prompt).is_file():
+        built_in = ", ".join(BUILT_IN)
+        raise InputError(f"{prompt} is neither a file nor a built-in prompt ({built_in})")
+    return _read_template(Path(prompt))
+
+
+def _with_example(template: Template, kb: KnowledgeBase) -> Template:
+    names = pl.concat([kb.subjects, kb.elements]).str.to_lowercase()
+    for subject_a, element_a, count, subject_b, element_b in _EXAMPLES:
+        subjects = "|".join([subject_a, subject_b])
+        if names.str.contains(rf"\b({subjects})(e?s)?\b").any():
+            continue
+        fact = template.fact.format(subject=subject_a, element=element_a)
+        quad = template.quad.format(
+            subject_a=subject_a, element_a=element_a, subject_b=subject_b, element_b=element_b
+        )
+        return replace(
+            template,
+            fact_example=f"{fact}\nAnswer: {count}",
+            quad_example=f"{quad}\nAnswer: more",
+        )
+    raise InputError(
+        f"every example of {template.name} would give away a fact of {kb.name}; "
+        "write a template with an example of your own"
+    )
+
+
+def _read_template(path: Path) -> Template:
+    with explaining(f"{path} is not valid TOML", tomllib.TOMLDecodeError):
+        texts = tomllib.loads(re.sub(r"\r\n?", "\n", read_text(path)))
+    keys = [field.name for field in fields(Template)[1:]]
+    for key, text in texts.items():
+        if key not in keys:
+            raise InputError(f"{path}: unknown key {key!r}; the keys are {', '.join(keys)}")
+        if not isinstance(text, str):
+            raise InputError(f"{path}: {key} must be a string")
+    for key, names in (("fact", FACT_NAMES), ("quad", QUAD_NAMES)):
+        with explaining(f"{path}: {key}", ValueError):
+            parts = list(string.Formatter().parse(texts.get(key, "")))
+        used = {(name, spec, form) for _, name, spec, form in parts if name is not None}
+        if used != {(name, "", None) for name in names}:
+            wanted = ", ".join(f"{{{name}}}" for name in names)
+            raise InputError(f"{path}: {key} must hold {wanted} and no other placeholder")
+    return Template(path.name, **{key: text.strip() for key, text in texts.items()})
+
+
+def add_prompts(probes: pl.DataFrame, template: Template) -> pl.DataFrame:
+    if "subject_a" in probes.columns:
+        form, lead = template.quad, (template.quad_instruction, template.quad_example)
+    else:
+        form, lead = template.fact, (template.fact_instruction, template.fact_example)
+    parts = []
+    for text, name, _, _ in string.Formatter().parse(form):
+        parts += [pl.lit(text), pl.col(name)] if name else [pl.lit(text)]
+    opening = "".join(f"{text}\n\n" for text in lead if text)
+    probes = probes.with_columns(sentence=pl.concat_str(parts))
+    return probes.with_columns(prompt=opening + pl.col("sentence"))
+
+
+def with_prompts(
+    probes: pl.DataFrame, kb: BaseSource, prompt: FilePath = "question"
+) -> pl.DataFrame:
+    """Add each row's `sentence` and whole `prompt` to the facts or quads of a base.
+
+    Args:
+        probes: Rows of `kb.facts()` or of `expand(kb)`.
+        kb: The base, which a one-shot example must not give away.
+        prompt: `question`, `0shot-a`, `0shot-b`, `1shot-b` or the path of a template.
+    """
+    columns = set(getattr(probes, "columns", ()))
+    if not (columns >= set(QUAD_NAMES) or columns >= set(FACT_NAMES)):
+        raise InputError("probes must be a frame of facts or of quads")
+    return add_prompts(probes, load_template(prompt, load_kb(kb)))

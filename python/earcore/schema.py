@@ -1,0 +1,24 @@
+"""The names of columns and values that every stage shares."""
+
+from typing import cast
+
+import polars as pl
+
+# The Rust core uses these Enums' codes, so their order is fixed.
+RELATIONS = ("less", "same", "more")
+RELATION = pl.Enum(RELATIONS)
+STATUSES = ("ok", "conflict", "unparsed", "refused", "truncated", "error")
+STATUS = pl.Enum(STATUSES)
+
+FACT_NAMES = ("subject", "element")
+QUAD_NAMES = ("subject_a", "element_a", "subject_b", "element_b")
+METRICS = ("fact_1", "fact_2", "both_facts", "relation", "all_facts", "entailment", "solver")
+
+
+def relation_between(first: pl.Expr, second: pl.Expr) -> pl.Expr:
+    return ((first - second).sign() + 1).cat.to(RELATION)
+
+
+def categories(column: pl.Series) -> pl.Series:
+    """All the names that an Enum column can hold."""
+    return cast(pl.Enum, column.dtype).categories.rename(column.name)

@@ -1,0 +1,11 @@
+//! earcore's core: the space of quads, the reading of replies, and the metrics.
+//!
+//! Only the `python` module knows about Python or Arrow.
+
+pub mod answers;
+pub mod base;
+#[cfg(feature = "python")]
+mod python;
+pub mod relation;
+pub mod score;
+pub mod space;

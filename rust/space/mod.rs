@@ -1,0 +1,87 @@
+//! The space of quads, ordered by subject a, subject b, element a and element b.
+//!
+//! One pair of subjects is a *block*: a's facts are its rows and b's facts its columns.
+
+mod fill;
+mod pieces;
+mod size;
+
+pub use fill::Names;
+pub use pieces::Pieces;
+
+use crate::base::Base;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Design {
+    pub double_null: bool,
+    pub zero_ties: bool,
+    pub both_orders: bool,
+}
+
+pub struct Space {
+    base: Arc<Base>,
+    design: Design,
+    /// The index of each subject's first quad as subject a, and then the size of the space.
+    starts: Vec<u128>,
+}
+
+impl Space {
+    pub fn new(base: Arc<Base>, design: Design) -> Self {
+        let mut starts = vec![0];
+        for quads in size::quads_by_subject(&base, design) {
+            starts.push(starts[starts.len() - 1] + quads);
+        }
+        Self {
+            base,
+            design,
+            starts,
+        }
+    }
+
+    pub fn size(&self) -> u128 {
+        self.starts[self.starts.len() - 1]
+    }
+}
+
+impl Design {
+    /// The subjects that `a` is compared with, in order.
+    fn partners(self, a: usize, subjects: usize) -> impl Iterator<Item = usize> {
+        let earlier = if self.both_orders { a } else { 0 };
+        (0..earlier).chain(a + 1..subjects)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Sparrow: 2 legs. Tricycle: 3 wheels. Whale: 1 tail.
+    fn space(double_null: bool, zero_ties: bool) -> Space {
+        let listed = [(0, 0, Some(2)), (1, 2, Some(3)), (2, 1, Some(1))];
+        let design = Design {
+            double_null,
+            zero_ties,
+            both_orders: false,
+        };
+        Space::new(Arc::new(Base::new(3, 3, true, listed.into_iter())), design)
+    }
+
+    #[test]
+    fn each_design_has_its_size() {
+        assert_eq!(space(false, true).size(), 12);
+        assert_eq!(space(false, false).size(), 9);
+        assert_eq!(space(true, true).size(), 27);
+        assert_eq!(space(true, false).size(), 15);
+    }
+
+    #[test]
+    fn a_slice_may_begin_and_end_inside_a_row() {
+        let (mut count_a, mut count_b) = ([0i32; 4], [0i32; 4]);
+        let names = space(false, true).fill(1, &mut count_a, &mut count_b);
+        assert_eq!((count_a, count_b), ([2, 0, 0, 2], [3, 0, 3, 0]));
+        assert_eq!(names.subject_b.values(), [1, 1, 1, 2]);
+        assert_eq!(names.element_b.values(), [2, 0, 2, 0]);
+        assert_eq!(names.relation.values(), [0, 1, 0, 2]);
+    }
+}

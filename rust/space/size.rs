@@ -1,0 +1,178 @@
+//! Counting quads without listing them.
+//!
+//! A block's size follows from four numbers: how many elements each subject has, and how many
+//! zeros each brings. In the default design a's zeros are among the elements that b has, so sums
+//! over partners follow from how often elements occur, alone and together.
+
+use super::Design;
+use crate::base::{Base, Subject};
+use rayon::prelude::*;
+
+pub fn block_size(base: &Base, design: Design, a: &Subject, b: &Subject) -> u128 {
+    let (zeros_a, zeros_b) = if design.double_null {
+        (all_zeros(base, a), all_zeros(base, b))
+    } else {
+        (zeros_against(base, a, b), zeros_against(base, b, a))
+    };
+    let ties = u128::from(design.zero_ties) * zeros_a * zeros_b;
+    has(a) * has(b) + has(a) * zeros_b + zeros_a * has(b) + ties
+}
+
+/// How many quads each subject has as subject a.
+pub fn quads_by_subject(base: &Base, design: Design) -> Vec<u128> {
+    let subjects = &base.subjects;
+    if !design.double_null && pairs_are_cheaper(base) {
+        let quads = |(a, subject)| {
+            let partners = design.partners(a, subjects.len());
+            partners
+                .map(|b| block_size(base, design, subject, &subjects[b]))
+                .sum()
+        };
+        return subjects.par_iter().enumerate().map(quads).collect();
+    }
+    // A block and its mirror are the same size, so later partners are earlier ones in reverse.
+    let mut order: Vec<&Subject> = subjects.iter().rev().collect();
+    let mut quads = quads_with_earlier(base, design, &order);
+    quads.reverse();
+    if design.both_orders {
+        order.reverse();
+        let mirrored = quads_with_earlier(base, design, &order);
+        quads.iter_mut().zip(mirrored).for_each(|(a, b)| *a += b);
+    }
+    quads
+}
+
+/// True for a few subjects with very many elements each.
+fn pairs_are_cheaper(base: &Base) -> bool {
+    let listed = |subject: &Subject| has(subject) + subject.exceptions.len() as u128;
+    let by_pairs = base.subjects.iter().map(listed).sum::<u128>() * base.subjects.len() as u128;
+    by_pairs < base.subjects.iter().map(|s| listed(s).pow(2)).sum()
+}
+
+fn has(subject: &Subject) -> u128 {
+    subject.has.len() as u128
+}
+
+fn all_zeros(base: &Base, subject: &Subject) -> u128 {
+    base.zeros(base.elements.into(), subject.exceptions.len() as u128)
+}
+
+/// The subject's known zeros among the elements that `other` has.
+fn zeros_against(base: &Base, subject: &Subject, other: &Subject) -> u128 {
+    let is_exception = |element| subject.exceptions.binary_search(element).is_ok();
+    let exceptions = other.has.iter().filter(|fact| is_exception(&fact.element));
+    base.zeros(has(other), exceptions.count() as u128)
+}
+
+/// For each subject, the sum of its block sizes with the subjects before it in `order`.
+fn quads_with_earlier(base: &Base, design: Design, order: &[&Subject]) -> Vec<u128> {
+    if design.double_null {
+        with_double_nulls(base, design, order)
+    } else {
+        without_double_nulls(base, design, order)
+    }
+}
+
+fn with_double_nulls(base: &Base, design: Design, order: &[&Subject]) -> Vec<u128> {
+    let (mut has_b, mut zeros_b) = (0, 0);
+    let quads = |a: &&Subject| {
+        let zeros_a = all_zeros(base, a);
+        let ties = u128::from(design.zero_ties) * zeros_a * zeros_b;
+        let quads = has(a) * (has_b + zeros_b) + zeros_a * has_b + ties;
+        has_b += has(a);
+        zeros_b += zeros_a;
+        quads
+    };
+    order.iter().map(quads).collect()
+}
+
+/// Sums over the earlier subjects b, for one element.
+#[derive(Clone, Default)]
+struct Occurrences {
+    /// The b that have it, each weighted by how many elements it has.
+    had_weighted: u128,
+    /// The b for which it is an exception.
+    excepted: u128,
+    /// The same, each weighted by how many elements it has.
+    excepted_weighted: u128,
+    /// The b that have it.
+    had: u128,
+}
+
+/// With p for a's exceptions that b has, and q for b's exceptions that a has, the zeros of a block
+/// are p and q, or `has(b) - p` and `has(a) - q` where unlisted pairs are zero.
+fn without_double_nulls(base: &Base, design: Design, order: &[&Subject]) -> Vec<u128> {
+    let sums_of_pq = design.zero_ties.then(|| sums_of_pq(base, order));
+    let mut seen = vec![Occurrences::default(); base.elements as usize];
+    let (mut has_b, mut has_b_squared) = (0, 0);
+    let mut quads = Vec::with_capacity(order.len());
+    for (position, a) in order.iter().enumerate() {
+        let (mut p, mut p_has_b, mut q, mut q_has_b) = (0, 0, 0, 0);
+        for &element in &a.exceptions {
+            p += seen[element as usize].had;
+            p_has_b += seen[element as usize].had_weighted;
+        }
+        for fact in &a.has {
+            q += seen[fact.element as usize].excepted;
+            q_has_b += seen[fact.element as usize].excepted_weighted;
+        }
+        let ties = match &sums_of_pq {
+            None => 0,
+            Some(pq) if base.unlisted_is_zero => {
+                has(a) * has_b + pq[position] - has(a) * p - q_has_b
+            }
+            Some(pq) => pq[position],
+        };
+        let zeros_b = base.zeros(has(a) * position as u128, q);
+        let zeros_a_by_has_b = base.zeros(has_b_squared, p_has_b);
+        quads.push(has(a) * (has_b + zeros_b) + zeros_a_by_has_b + ties);
+
+        has_b += has(a);
+        has_b_squared += has(a).pow(2);
+        for fact in &a.has {
+            seen[fact.element as usize].had += 1;
+            seen[fact.element as usize].had_weighted += has(a);
+        }
+        for &element in &a.exceptions {
+            seen[element as usize].excepted += 1;
+            seen[element as usize].excepted_weighted += has(a);
+        }
+    }
+    quads
+}
+
+/// For each subject, the sum of p times q over the earlier subjects.
+///
+/// Taking one element at a time needs one row of the co-occurrence matrix, not all of it.
+fn sums_of_pq(base: &Base, order: &[&Subject]) -> Vec<u128> {
+    let mut visits = vec![Vec::new(); base.elements as usize];
+    for (position, subject) in order.iter().enumerate() {
+        for &element in &subject.exceptions {
+            visits[element as usize].push((position, false));
+        }
+        for fact in &subject.has {
+            visits[fact.element as usize].push((position, true));
+        }
+    }
+    let mut sums = vec![0; order.len()];
+    let mut together = vec![0u64; base.elements as usize];
+    for visits in &visits {
+        for &(position, has_it) in visits {
+            let subject = order[position];
+            if has_it {
+                for &element in &subject.exceptions {
+                    together[element as usize] += 1;
+                }
+            } else {
+                let counts = subject.has.iter().map(|f| together[f.element as usize]);
+                sums[position] += u128::from(counts.sum::<u64>());
+            }
+        }
+        for &(position, _) in visits.iter().filter(|(_, has_it)| *has_it) {
+            for &element in &order[position].exceptions {
+                together[element as usize] = 0;
+            }
+        }
+    }
+    sums
+}
