@@ -25,8 +25,9 @@ def polars_regex(replies):
 
 
 def compare(title, probes):
-    # Concatenating gives each reply bytes of its own, as replies from a model have.
-    probes = probes.sample(REPLIES, with_replacement=True, seed=0).select(pl.all() + "")
+    # The round trip gives each reply bytes of its own, as replies from a model have.
+    probes = probes.sample(REPLIES, with_replacement=True, seed=0)
+    probes = pl.DataFrame(probes.to_dict(as_series=False))
     reply, sentence = probes["reply"], probes["sentence"]
     contestants = {
         "earcore": lambda: earcore.canonicalise(reply, "relation", sentence),

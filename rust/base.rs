@@ -57,27 +57,54 @@ impl Base {
         }
     }
 
-    /// The subject's known facts, zeros included, among the sorted `elements`.
-    pub fn known<'a>(
-        &'a self,
-        subject: &'a Subject,
-        elements: &'a [u32],
-    ) -> impl Iterator<Item = Fact> + 'a {
-        let mut has = subject.has.iter().peekable();
-        let mut exceptions = subject.exceptions.iter().peekable();
-        elements.iter().filter_map(move |&element| {
-            while has.next_if(|fact| fact.element < element).is_some() {}
-            if let Some(fact) = has.next_if(|fact| fact.element == element) {
-                return Some(*fact);
-            }
-            while exceptions.next_if(|&&other| other < element).is_some() {}
-            let is_exception = exceptions.peek() == Some(&&element);
-            (is_exception != self.unlisted_is_zero).then_some(Fact { element, count: 0 })
-        })
-    }
-
     pub fn largest_count(&self) -> i64 {
         let facts = self.subjects.iter().flat_map(|subject| &subject.has);
         facts.map(|fact| fact.count).max().unwrap_or(0)
+    }
+}
+
+/// One subject's counts of all elements, to look them up without searching or branching.
+pub struct Counts<'a> {
+    /// -1 is unknown.
+    counts: Vec<i64>,
+    unlisted: i64,
+    subject: Option<&'a Subject>,
+}
+
+impl<'a> Counts<'a> {
+    pub fn new(base: &Base) -> Self {
+        let unlisted = if base.unlisted_is_zero { 0 } else { -1 };
+        Self {
+            counts: vec![unlisted; base.elements as usize],
+            unlisted,
+            subject: None,
+        }
+    }
+
+    /// The subject's known facts, zeros included, among `elements`.
+    pub fn known(&mut self, subject: &'a Subject, elements: &[u32]) -> impl Iterator<Item = Fact> {
+        if !self.subject.is_some_and(|held| std::ptr::eq(held, subject)) {
+            self.hold(subject);
+        }
+        let fact = |&element: &u32| Fact {
+            element,
+            count: self.counts[element as usize],
+        };
+        elements.iter().map(fact).filter(|fact| fact.count >= 0)
+    }
+
+    fn hold(&mut self, subject: &'a Subject) {
+        if let Some(held) = self.subject.replace(subject) {
+            let listed = held.has.iter().map(|fact| &fact.element);
+            for &element in listed.chain(&held.exceptions) {
+                self.counts[element as usize] = self.unlisted;
+            }
+        }
+        for &element in &subject.exceptions {
+            self.counts[element as usize] = -1 - self.unlisted;
+        }
+        for fact in &subject.has {
+            self.counts[fact.element as usize] = fact.count;
+        }
     }
 }

@@ -10,13 +10,10 @@ pub enum Relation {
 }
 
 impl Relation {
-    #[inline]
-    pub fn between(first: i64, second: i64) -> Self {
-        match first.cmp(&second) {
-            std::cmp::Ordering::Less => Self::Less,
-            std::cmp::Ordering::Equal => Self::Same,
-            std::cmp::Ordering::Greater => Self::More,
-        }
+    /// The code of the first against the second, without a branch.
+    #[inline(always)]
+    pub fn code_between(first: i32, second: i32) -> u32 {
+        u32::from(first >= second) + u32::from(first > second)
     }
 
     /// The relation of the second count against the first.

@@ -16,7 +16,8 @@ METRICS = ("fact_1", "fact_2", "both_facts", "relation", "all_facts", "entailmen
 
 
 def relation_between(first: pl.Expr, second: pl.Expr) -> pl.Expr:
-    return ((first - second).sign() + 1).cat.to(RELATION)
+    less, same, more = (pl.lit(relation, RELATION) for relation in RELATIONS)
+    return pl.when(first < second).then(less).when(first > second).then(more).otherwise(same)
 
 
 def categories(column: pl.Series) -> pl.Series:

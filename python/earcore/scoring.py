@@ -40,16 +40,16 @@ def tally(facts: TableSource, quads: TableSource, grouping: str) -> pl.DataFrame
     """For each `group`, `n` and how many quads count for each metric."""
     fact_table = read_table(facts, [*FACT_NAMES, "count", "answer"], "facts")
     quad_table = read_table(quads, [*QUAD_NAMES, "answer"], "quads")
-    subjects, elements = (_distinct_names(fact_table, name) for name in FACT_NAMES)
     counts = _whole_numbers(fact_table, "count")
     fact_table.refuse_first(counts.is_null(), lambda _: "the count is missing")
-    fact_names = [_for_core(_names(fact_table, name)) for name in FACT_NAMES]
-    quad_names = [_for_core(_names(quad_table, name)) for name in QUAD_NAMES]
+    fact_names = [_names(fact_table, name) for name in FACT_NAMES]
+    subjects, elements = (_distinct(fact_table, names) for names in fact_names)
+    quad_names = [_names(quad_table, name) for name in QUAD_NAMES]
     try:
         columns = _core.score(
             [subjects, elements, RELATION.categories],
-            (fact_names, [counts, _whole_numbers(fact_table, "answer")]),
-            [*quad_names, _for_core(_relations(quad_table))],
+            [*fact_names, counts, _whole_numbers(fact_table, "answer")],
+            [*quad_names, _relations(quad_table)],
             grouping,
         )
     except _core.ScoreFault as fault:
@@ -66,22 +66,18 @@ def tally(facts: TableSource, quads: TableSource, grouping: str) -> pl.DataFrame
 
 
 def _names(table: Table, column: str) -> pl.Series:
+    """The column as an Enum or as strings."""
     names = table.frame[column]
-    if names.dtype.is_nested() or names.dtype in (pl.Object, pl.Binary):
-        raise InputError(f"{table.source}: {column} holds {names.dtype}, not names")
-    return names if isinstance(names.dtype, pl.Enum) else names.cast(pl.String)
+    dtype = names.dtype
+    if dtype.is_nested() or isinstance(dtype, pl.Object | pl.Binary):
+        raise InputError(f"{table.source}: {column} holds {dtype}, not names")
+    return names if isinstance(dtype, pl.Enum | pl.String) else names.cast(pl.String)
 
 
-def _distinct_names(facts: Table, column: str) -> pl.Series:
-    names = _names(facts, column)
-    facts.refuse_first(names.is_null(), lambda _: f"the {column} is missing")
-    return categories(names) if isinstance(names.dtype, pl.Enum) else names.unique().sort()
-
-
-def _for_core(names: pl.Series) -> tuple[pl.Series, pl.Series | None]:
-    if isinstance(names.dtype, pl.Enum):
-        return names.to_physical(), categories(names)
-    return names, None
+def _distinct(facts: Table, names: pl.Series) -> pl.Series:
+    if names.has_nulls():
+        facts.refuse_first(names.is_null(), lambda _: f"the {names.name} is missing")
+    return names.unique().sort() if names.dtype == pl.String else categories(names)
 
 
 def _whole_numbers(table: Table, column: str) -> pl.Series:

@@ -1,6 +1,8 @@
 """The space of quads: every comparison that a knowledge base allows."""
 
 from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate, pairwise
 
 import polars as pl
 
@@ -8,12 +10,13 @@ from earcore import _core
 from earcore.errors import require_whole
 from earcore.kb import BaseSource, load_kb
 from earcore.limits import require_memory
-from earcore.schema import FACT_NAMES, RELATION
+from earcore.schema import FACT_NAMES, QUAD_NAMES, relation_between
 
 COLUMNS = ("subject_a", "element_a", "count_a", "subject_b", "element_b", "count_b", "relation")
 
 # Bounds the core's scratch memory, and the wait for Ctrl-C.
 _ROWS_A_CALL = 2**24
+_TILE_ROWS = 2**16
 
 
 class Space:
@@ -50,9 +53,14 @@ class Space:
         require_whole("length", length, 0)
         start, end = min(offset, self.size), min(offset + length, self.size)
         require_memory(end - start, "quads", self._quad_bytes())
-        starts = range(start, end, _ROWS_A_CALL) or [start]
-        parts = [self._build(at, min(_ROWS_A_CALL, end - at)) for at in starts]
-        return pl.concat(parts, rechunk=False)
+        if end - start == self.size and self._repeats_itself():
+            facts = self._tiled()
+        else:
+            starts = range(start, end, _ROWS_A_CALL) or [start]
+            parts = [self._build([(at, min(_ROWS_A_CALL, end - at))]) for at in starts]
+            facts = pl.concat(parts, rechunk=False)
+        relation = relation_between(pl.col("count_a"), pl.col("count_b"))
+        return facts.lazy().with_columns(relation=relation).collect()
 
     def batches(self, rows: int) -> Iterator[pl.DataFrame]:
         """The whole space, `rows` quads at a time."""
@@ -64,24 +72,55 @@ class Space:
         codes = sum(1 if len(n) < 2**8 else 2 if len(n) < 2**16 else 4 for n in names)
         return 2 * (codes + (4 if self.kb.largest_count < 2**31 else 8)) + 1
 
-    def _build(self, offset: int, length: int) -> pl.DataFrame:
-        (count_a, count_b), names = self._core.slice(offset, length)
-        subject, element = (self.kb.listed.schema[name] for name in FACT_NAMES)
-        enums = {
-            "subject_a": subject,
-            "element_a": element,
-            "subject_b": subject,
-            "element_b": element,
-            "relation": RELATION,
-        }
-        columns = {"count_a": pl.lit(pl.Series(count_a)), "count_b": pl.lit(pl.Series(count_b))}
-        # The core sends a pool of pieces and a list of picks; rust/space/pieces.rs says why.
-        for (name, enum), (pool, picks) in zip(enums.items(), names, strict=True):
-            pieces = pl.lit(pl.Series(pool)).list.eval(pl.element().cat.to(enum))
-            picked = pieces.gather(pl.Series(picks))
-            columns[name] = picked.explode(empty_as_null=False, keep_nulls=False)
-        frame = pl.LazyFrame().select(columns[name].alias(name) for name in COLUMNS)
-        return frame.collect(engine="in-memory")
+    def _build(self, stretches: list[tuple[int, int]]) -> pl.DataFrame:
+        """The two facts of the quads in each (offset, length)."""
+        parts = []
+        for (count_a, count_b), names in self._core.quads(stretches):
+            columns = {"count_a": pl.lit(pl.Series(count_a)), "count_b": pl.lit(pl.Series(count_b))}
+            # The core sends a pool of pieces and a list of picks; rust/space/pieces.rs says why.
+            for name, (pool, picks) in zip(QUAD_NAMES, names, strict=True):
+                enum = self.kb.listed.schema[name[:-2]]
+                pieces = pl.lit(pl.Series(pool)).list.eval(pl.element().cat.to(enum))
+                picked = pieces.gather(pl.Series(picks))
+                columns[name] = picked.explode(empty_as_null=False, keep_nulls=False)
+            parts.append(pl.LazyFrame().select(columns[n].alias(n) for n in COLUMNS[:-1]))
+        return pl.concat(pl.collect_all(parts, engine="in-memory"), rechunk=False)
+
+    def _repeats_itself(self) -> bool:
+        """Whether the space is large, and every pair of subjects meets on every pair of elements."""
+        subjects, elements = len(self.kb.subjects), len(self.kb.elements)
+        pairs = subjects * (subjects - 1) // (1 if self.design["both_orders"] else 2)
+        return self.size == pairs * elements**2 and self.size > 2 * _TILE_ROWS * subjects
+
+    def _tiled(self) -> pl.DataFrame:
+        """Such a space as chunks that share their memory, since filling it is the whole cost.
+
+        Subject b and its counts are the same for every subject a. The other columns are the same
+        for every subject b.
+        """
+        subjects, block = len(self.kb.subjects), len(self.kb.elements) ** 2
+        tile = max(1, _TILE_ROWS // block) * block
+        mirrored = self.design["both_orders"]
+        lengths = [(subjects - 1 - (0 if mirrored else a)) * block for a in range(subjects)]
+        starts = [0, *accumulate(lengths)]
+        heads = [(start, min(tile, n)) for start, n in zip(starts, lengths, strict=False)]
+        a_sides = self._build(heads)["subject_a", "element_a", "count_a", "element_b"]
+        # Each subject as b. The first is a b only in mirrored pairs, where it follows its own row.
+        b_side = self._build([(starts[1] if mirrored else 0, block), (0, lengths[0])])
+        b_side = b_side["subject_b", "count_b"].rechunk()
+        a_chunks, b_chunks, taken = [], [], 0
+        b_slice = cache(b_side.slice)
+        for a, (_, length) in enumerate(heads):
+            a_head, taken = cache(a_sides.slice(taken, length).rechunk().head), taken + length
+            for first, last in [(0, a if mirrored else 0), (a + 1, subjects)]:
+                # Cutting at whole tiles of the b side lets most slices be made only once.
+                start, end = first * block, last * block
+                cuts = [start, *range(start - start % tile + tile, end, tile), end]
+                for at, to in pairwise(cuts if start < end else []):
+                    a_chunks.append(a_head(to - at))
+                    b_chunks.append(b_slice(at, to - at))
+        sides = (pl.concat(chunks, rechunk=False) for chunks in (a_chunks, b_chunks))
+        return pl.DataFrame([column for side in sides for column in side])[COLUMNS[:-1]]
 
 
 def expand(

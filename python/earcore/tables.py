@@ -60,6 +60,8 @@ def read_table(source: TableSource, needed: Sequence[str], what: str) -> Table:
         if names.count(name) != 1:
             problem = "has two columns" if name in names else "lacks the column"
             raise InputError(f"{table.source} {problem} {name!r}; it has {table.frame.columns}")
+    if names == table.frame.columns:
+        return table
     renamed = {new: table.frame[:, i] for i, new in reversed(list(enumerate(names)))}
     return Table(pl.DataFrame(dict(reversed(renamed.items()))), table.source, table.lines)
 

@@ -16,15 +16,12 @@ fn is_cue(tag: Tag) -> bool {
 pub fn find(words: &[Word], probe: &Probe) -> Option<Found> {
     // One bit for each relation that was said, firmly or loosely.
     let (mut firm, mut loose) = (0u8, 0u8);
-    let mut end = words.len();
-    for (i, word) in words.iter().enumerate() {
-        if firm != 0 && explains(words, i) {
-            end = i;
+    let mut last_cue = 0;
+    for i in (0..words.len()).filter(|&i| is_cue(words[i].tag)) {
+        if firm != 0 && (last_cue..i).any(|i| explains(words, i)) {
             break;
         }
-        if !is_cue(word.tag) {
-            continue;
-        }
+        last_cue = i;
         let Some((said, is_firm)) = relation_at(words, i) else {
             continue;
         };
@@ -39,8 +36,11 @@ pub fn find(words: &[Word], probe: &Probe) -> Option<Found> {
         // All three are an echo of the options.
         _ => return None,
     };
-    let words = &words[..end];
-    if probe.is_about_another(words) {
+    let unexplained = || {
+        let end = (last_cue..words.len()).find(|&i| explains(words, i));
+        &words[..end.unwrap_or(words.len())]
+    };
+    if probe.is_about_another(words) && probe.is_about_another(unexplained()) {
         return None;
     }
     let is_filled_sentence = || match probe.has_names() {

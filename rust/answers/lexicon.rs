@@ -81,6 +81,20 @@ pub const SCALES: [i64; 6] = [
 ];
 const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
 
+/// Forms of nouns, each with the form that stands for it. A form's value is its position plus one.
+pub const IRREGULAR: [(&str, &str); 10] = [
+    ("feet", "foot"),
+    ("teeth", "tooth"),
+    ("hooves", "hoof"),
+    ("leaves", "leaf"),
+    ("mice", "mouse"),
+    ("geese", "goose"),
+    ("vertices", "vertex"),
+    ("people", "human"),
+    ("tire", "tyre"),
+    ("tires", "tyre"),
+];
+
 const COMPARING: [(Tag, Relation, &str); 5] = [
     (
         Tag::Comparative,
@@ -220,6 +234,9 @@ fn entries() -> Vec<Entry> {
     add("mask", Tag::Mask, &|_| 0);
     add("single", Tag::Numeral, &|_| 1);
     add(TENS, Tag::Numeral, &|i| 20 + 10 * i);
+    for ((form, _), value) in IRREGULAR.iter().zip(1..) {
+        add(form, Tag::Name, &|_| value);
+    }
     for (tag, words) in NUMBERED {
         add(words, tag, &|i| i);
     }

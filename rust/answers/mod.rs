@@ -9,18 +9,18 @@ mod found;
 mod lexicon;
 mod number;
 mod probe;
+mod slot;
 mod thinking;
 mod words;
 
 pub use found::Reading;
 
-use crate::relation::Relation;
 use found::{Found, Rank};
 use lexicon::{Tag, key};
 use probe::Probe;
-use words::{Ending, Sentences, Word, tag_at};
+use words::{Ending, Sentences, Tags, Word, tag_at};
 
-/// The value of a relation is its [`Relation`] code.
+/// The value of a relation is its [`crate::relation::Relation`] code.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Count,
@@ -32,7 +32,6 @@ pub struct Reader {
     kind: Kind,
     words: Vec<Word>,
     probe: Probe,
-    mask: memchr::memmem::Finder<'static>,
 }
 
 impl Reader {
@@ -41,7 +40,6 @@ impl Reader {
             kind,
             words: Vec::new(),
             probe: Probe::default(),
-            mask: memchr::memmem::Finder::new("<mask>"),
         }
     }
 
@@ -49,40 +47,10 @@ impl Reader {
     pub fn read(&mut self, reply: &str, sentence: &str) -> Reading {
         let reply = thinking::spoken(reply);
         let reply = reply.trim_ascii();
-        let slot = self.slot(reply, sentence).unwrap_or(reply);
-        self.lone_value(slot)
-            .unwrap_or_else(|| self.search(reply, sentence))
-    }
-
-    /// What stands for the mask, where the reply opens with the sentence to the letter.
-    fn slot<'a>(&self, reply: &'a str, sentence: &str) -> Option<&'a str> {
-        if reply.len() + "<mask>".len() <= sentence.len() {
-            return None;
+        match slot::read(self.kind, reply, sentence) {
+            Some(value) => Reading::Value(value),
+            None => self.search(reply, sentence),
         }
-        let mask = self.mask.find(sentence.as_bytes())?;
-        let (before, after) = (&sentence[..mask], &sentence[mask + "<mask>".len()..]);
-        let (opening, rest) = reply.split_at_checked(before.len())?;
-        let (slot, rest) = rest.split_at(memchr::memchr(b' ', rest.as_bytes())?);
-        (opening.eq_ignore_ascii_case(before) && after.ends_with('.') && rest.starts_with(after))
-            .then_some(slot)
-    }
-
-    /// The value of a text that is one word or sign and nothing else.
-    fn lone_value(&mut self, text: &str) -> Option<Reading> {
-        let word = text.trim_end_matches('.');
-        if word.len() > "seventeen".len() {
-            return None;
-        }
-        let (tag, value) = lexicon::LEXICON.look_up(key(word), word.len());
-        let value = match (self.kind, tag, word) {
-            (Kind::Relation, Tag::Comparative, _) | (Kind::Count, Tag::Numeral, _) => value.into(),
-            (Kind::Relation, _, "<") => Relation::Less as i64,
-            (Kind::Relation, _, "=") => Relation::Same as i64,
-            (Kind::Relation, _, ">") => Relation::More as i64,
-            (Kind::Count, ..) => word.parse::<u32>().ok()?.into(),
-            _ => return None,
-        };
-        Some(Reading::Value(value))
     }
 
     fn search(&mut self, reply: &str, sentence: &str) -> Reading {
@@ -96,6 +64,7 @@ impl Reader {
             list_items: 0,
         };
         let mut unloaded = Some(sentence);
+        self.probe.load("");
         loop {
             self.words.clear();
             let Some(ending) = sentences.read(&mut self.words) else {
@@ -104,11 +73,15 @@ impl Reader {
             if self.words.is_empty() {
                 continue;
             }
-            if let Some(sentence) = unloaded.take() {
+            let tags = Tags::of(&self.words);
+            // `Answer: fewer` needs nothing from the probe's sentence.
+            if tags.any(&[Tag::Name, Tag::Have, Tag::Typical, Tag::Pair, Tag::Usually])
+                && let Some(sentence) = unloaded.take()
+            {
                 self.probe.load(sentence);
             }
             self.probe.disarm_names(&mut self.words);
-            if search.is_settled_by(&self.words, ending, &self.probe) {
+            if search.is_settled_by(&self.words, tags, ending, &self.probe) {
                 break;
             }
         }
@@ -128,13 +101,13 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn is_settled_by(&mut self, words: &[Word], ending: Ending, probe: &Probe) -> bool {
+    fn is_settled_by(&mut self, words: &[Word], tags: Tags, ending: Ending, probe: &Probe) -> bool {
         let (label, words) = words.split_at(label_length(words));
         if tag_at(label, 0) == Some(Tag::Role) && self.best.is_some() {
             return true;
         }
         let is_question = ending == Ending::Question || opens_question(words);
-        let is_posed = is_question || words.iter().any(|word| word.tag == Tag::Mask);
+        let is_posed = is_question || tags.any(&[Tag::Mask]);
         if is_posed && words.len() > 3 {
             let is_on_topic = || words.iter().any(|word| probe.parts(word) != 0);
             self.is_off_topic =
@@ -143,7 +116,7 @@ impl Search<'_> {
                 return false;
             }
         }
-        let Some(mut found) = self.offered_by(words, probe) else {
+        let Some(mut found) = self.offered_by(words, tags, probe) else {
             return false;
         };
         if is_question || self.numbers_a_list(words, ending, found) {
@@ -155,7 +128,7 @@ impl Search<'_> {
         found.rank == Rank::Certain
     }
 
-    fn offered_by(&mut self, words: &[Word], probe: &Probe) -> Option<Found> {
+    fn offered_by(&mut self, words: &[Word], tags: Tags, probe: &Probe) -> Option<Found> {
         let find = |words: &[Word]| match self.kind {
             Kind::Count => count::find(self.reply, words, probe),
             Kind::Relation => comparison::find(words, probe),
@@ -163,7 +136,8 @@ impl Search<'_> {
         if self.is_off_topic {
             return find(words).filter(|found| found.rank == Rank::Certain);
         }
-        let marked = after_marker(words);
+        let may_mark = tags.any(&[Tag::Answer, Tag::Mask, Tag::Correct, Tag::Colon]);
+        let marked = may_mark.then(|| after_marker(words)).flatten();
         let was_announced = self.is_announced;
         if !words.is_empty() {
             self.is_announced = marked.is_some_and(|rest| rest.iter().all(Word::is_punctuation));

@@ -32,7 +32,9 @@ impl Probe {
         self.words.clear();
         let mut sentences = Sentences::new(sentence);
         while sentences.read(&mut self.words).is_some() {}
-        self.words.retain(|word| word.tag != Tag::Dash);
+        if sentence.contains('-') {
+            self.words.retain(|word| word.tag != Tag::Dash);
+        }
         self.names.clear();
         self.lookalikes.clear();
         (self.knows_element, self.counts_pairs) = (false, false);
@@ -40,10 +42,9 @@ impl Probe {
         let words = &self.words;
         let mut parts = FIRST;
         for (i, word) in words.iter().enumerate() {
-            let next = tag_at(words, i + 1);
-            let compares = matches!(next, Some(Tag::Than | Tag::To | Tag::As));
+            let compares = || matches!(tag_at(words, i + 1), Some(Tag::Than | Tag::To | Tag::As));
             match word.tag {
-                Tag::Mask | Tag::Comparative if compares => parts = SECOND,
+                Tag::Mask | Tag::Comparative if compares() => parts = SECOND,
                 Tag::Mask | Tag::Many => parts = COUNTED | ELEMENT,
                 Tag::Place if parts & ELEMENT != 0 => parts = ELEMENT,
                 Tag::Ask | Tag::Have | Tag::Is if parts & ELEMENT != 0 => parts = FIRST,
@@ -73,8 +74,8 @@ impl Probe {
             return 0;
         }
         let stem = word.stem();
-        let same = self.names.iter().filter(|(name, _)| *name == stem);
-        same.fold(0, |all, (_, parts)| all | parts)
+        let parts = |&(name, parts): &(u64, Parts)| parts * u8::from(name == stem);
+        self.names.iter().map(parts).fold(0, |all, parts| all | parts)
     }
 
     /// Retags the words of a reply that only repeat part of a name.

@@ -1,6 +1,6 @@
 //! Cutting text into sentences of tagged words. Markup, quotes and spaces leave no trace.
 
-use super::lexicon::{LEXICON, Lexicon, Tag, key};
+use super::lexicon::{IRREGULAR, LEXICON, Lexicon, Tag, key};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Word {
@@ -14,26 +14,16 @@ pub struct Word {
 impl Word {
     /// Equal for a noun's singular and plural, and for its British and American spellings.
     pub fn stem(&self) -> u64 {
-        const IRREGULAR: [(u64, u64); 10] = [
-            (key("feet"), key("foot")),
-            (key("teeth"), key("tooth")),
-            (key("hooves"), key("hoof")),
-            (key("leaves"), key("leaf")),
-            (key("mice"), key("mouse")),
-            (key("geese"), key("goose")),
-            (key("vertices"), key("vertex")),
-            (key("people"), key("human")),
-            (key("tire"), key("tyre")),
-            (key("tires"), key("tyre")),
-        ];
-        let irregular = IRREGULAR.iter().find(|(form, _)| *form == self.key);
-        let mut stem = irregular.map_or(self.key, |(_, usual)| *usual) & (u64::MAX >> 8);
-        while stem > 0xFFFF {
-            let last = stem.ilog2() & !7;
-            if !matches!((stem >> last) as u8, b's' | b'e' | b'i' | b'y') {
-                break;
-            }
-            stem &= (1 << last) - 1;
+        const FIRST_SEVEN: u64 = u64::MAX >> 8;
+        let mut stem = match self.tag {
+            Tag::Name if self.value > 0 => key(IRREGULAR[usize::from(self.value) - 1].1),
+            _ => self.key,
+        } & FIRST_SEVEN;
+        for endings in [[b's'; 2], [b'e'; 2], [b'i', b'y'], [b's'; 2]] {
+            let last = (stem | 1).ilog2() & !7;
+            let letter = (stem >> last) as u8;
+            let is_ending = (last > 8) & ((letter == endings[0]) | (letter == endings[1]));
+            stem &= !((0xFF * u64::from(is_ending)) << last);
         }
         stem
     }
@@ -49,6 +39,21 @@ impl Word {
     pub fn is_punctuation(&self) -> bool {
         use Tag::*;
         matches!(self.tag, Comma | Colon | Dash | Slash | Bracket)
+    }
+}
+
+/// Which tags a sentence holds, to skip the rules that cannot apply.
+#[derive(Clone, Copy)]
+pub struct Tags(u64);
+
+impl Tags {
+    pub fn of(words: &[Word]) -> Self {
+        Self(words.iter().fold(0, |set, word| set | 1 << word.tag as u8))
+    }
+
+    #[inline(always)]
+    pub fn any(self, tags: &[Tag]) -> bool {
+        tags.iter().fold(0, |set, &tag| set | 1 << tag as u8) & self.0 != 0
     }
 }
 
@@ -129,33 +134,36 @@ impl<'a> Sentences<'a> {
         }
     }
 
-    /// Reads short ASCII words, each followed by one space, eight bytes at a time.
+    /// Reads ASCII words and the spaces between them, eight bytes at a time.
     /// Most of a reply is such words, and a loop over bytes is three times slower.
     #[inline(always)]
     fn read_plain_words(&mut self, words: &mut Vec<Word>) {
-        const EACH: u64 = u64::MAX / 255;
         let (bytes, mut at) = (self.text.as_bytes(), self.at);
-        while let Some(chunk) = bytes[at..].first_chunk() {
-            let chunk = u64::from_le_bytes(*chunk);
-            let lower = (chunk | (EACH * 0x20)) & (EACH * 0x7F);
-            let from_a = lower + EACH * u64::from(0x80 - b'a');
-            let past_z = lower + EACH * u64::from(0x7F - b'z');
-            let bits = ((!from_a | past_z | chunk) & (EACH * 0x80)).trailing_zeros() & !7;
-            if bits == 64 || (chunk >> bits) as u8 != b' ' {
+        loop {
+            let (key, mut len, mut next) = leading_letters(bytes, at);
+            while next.is_none() {
+                let more;
+                (_, more, next) = leading_letters(bytes, at + len);
+                len += more;
+            }
+            let is_space = next == Some(b' ');
+            if !is_space && !matches!(next, Some(b'.' | b',' | b':' | b'?' | 0)) {
                 break;
             }
-            let (key, len) = (lower & ((1 << bits) - 1), bits / 8);
             if len > 0 {
-                let (tag, value) = self.lexicon.look_up(key, len as usize);
+                let (tag, value) = self.lexicon.look_up(key, len);
                 words.push(Word {
                     key,
                     start: at,
-                    len,
+                    len: len as u32,
                     tag,
                     value,
                 });
             }
-            at += len as usize + 1;
+            at += len + usize::from(is_space);
+            if !is_space {
+                break;
+            }
         }
         self.at = at;
     }
@@ -217,6 +225,24 @@ impl<'a> Sentences<'a> {
             value,
         }
     }
+}
+
+/// The ASCII letters among the eight bytes from `at`: in lower case, how many they are, and the
+/// byte after them if that is among the eight. Past the end, bytes are zero.
+#[inline(always)]
+fn leading_letters(bytes: &[u8], at: usize) -> (u64, usize, Option<u8>) {
+    const EACH: u64 = u64::MAX / 255;
+    let chunk = match (bytes[at..].first_chunk(), bytes.last_chunk()) {
+        (Some(chunk), _) => u64::from_le_bytes(*chunk),
+        (_, Some(last)) => u64::from_le_bytes(*last).unbounded_shr(8 * (at + 8 - bytes.len()) as u32),
+        _ => bytes[at..].iter().rev().fold(0, |chunk, &byte| chunk << 8 | u64::from(byte)),
+    };
+    let lower = (chunk | (EACH * 0x20)) & (EACH * 0x7F);
+    let from_a = lower + EACH * u64::from(0x80 - b'a');
+    let past_z = lower + EACH * u64::from(0x7F - b'z');
+    let bits = ((!from_a | past_z | chunk) & (EACH * 0x80)).trailing_zeros() & !7;
+    let next = chunk.checked_shr(bits).map(|rest| rest as u8);
+    (lower & !u64::MAX.unbounded_shl(bits), bits as usize / 8, next)
 }
 
 /// Chinese, Japanese and Korean put no space before a number, so their signs only separate words.

@@ -15,7 +15,7 @@ pub struct Column<A> {
 }
 
 impl<A: Array + Clone> Column<A> {
-    fn new(column: &PyChunkedArray, cast: fn(&ArrayRef) -> Option<&A>) -> PyResult<Self> {
+    pub fn new(column: &PyChunkedArray, cast: fn(&ArrayRef) -> Option<&A>) -> PyResult<Self> {
         let chunks = column.chunks().iter().map(|chunk| cast(chunk).cloned());
         let chunks: Vec<A> = chunks.collect::<Option<_>>().ok_or_else(|| {
             PyTypeError::new_err(format!("unexpected column of {}", column.data_type()))

@@ -9,6 +9,11 @@ mod space;
 
 use pyo3::prelude::*;
 
+/// Faulting fresh memory in costs more than filling it. mimalloc asks for huge pages, and keeps
+/// freed ones for a moment, so that the next batch of quads finds them ready.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 mod _core {
     #[pymodule_export]

@@ -1,7 +1,8 @@
 use super::columns::{Column, export};
 use crate::score::{Codes, Facts, Fault, Grouping, METRICS, MISSING, Quads};
-use arrow_array::types::{UInt8Type, UInt16Type, UInt32Type};
-use arrow_array::{Array, ArrowPrimitiveType, Int64Array, PrimitiveArray, StringViewArray};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{ArrowDictionaryKeyType, UInt8Type, UInt16Type, UInt32Type};
+use arrow_array::{Array, DictionaryArray, Int64Array, StringViewArray};
 use arrow_schema::DataType;
 use foldhash::HashMap;
 use pyo3::exceptions::{PyException, PyValueError};
@@ -22,9 +23,6 @@ impl From<Fault> for PyErr {
     }
 }
 
-/// A column of names and the strings that give it meaning: its categories if it holds an Enum's
-/// codes, and otherwise none.
-type Named = (PyChunkedArray, Option<PyChunkedArray>);
 type Numbering<'a> = HashMap<&'a str, u32>;
 
 /// Returns `n` and each metric's hits, with a row for each group.
@@ -32,8 +30,8 @@ type Numbering<'a> = HashMap<&'a str, u32>;
 pub fn score(
     py: Python,
     names: [PyChunkedArray; 3],
-    facts: ([Named; 2], [PyChunkedArray; 2]),
-    quads: [Named; 5],
+    facts: [PyChunkedArray; 4],
+    quads: [PyChunkedArray; 5],
     grouping: &str,
 ) -> PyResult<Vec<(&'static str, PyArray)>> {
     let grouping = match grouping {
@@ -57,8 +55,9 @@ pub fn score(
         let columns = quads.iter().zip(numberings).map(|(c, n)| codes(c, n));
         let columns = columns.collect::<PyResult<Vec<_>>>()?;
         let quads = Quads {
-            len: quads[0].0.chunks().iter().map(Array::len).sum(),
-            columns: std::array::from_fn(|i| &*columns[i]),
+            len: quads[0].chunks().iter().map(Array::len).sum(),
+            names: std::array::from_fn(|i| &*columns[i]),
+            answer: &*columns[4],
         };
         let tallies = crate::score::score(&facts, &quads, grouping)?;
         let column = |i: usize| Int64Array::from_iter_values(tallies.iter().map(|t| t[i] as i64));
@@ -68,7 +67,7 @@ pub fn score(
 }
 
 fn read_facts(
-    ([subject, element], [count, answer]): &([Named; 2], [PyChunkedArray; 2]),
+    [subject, element, count, answer]: &[PyChunkedArray; 4],
     subjects: &Numbering,
     elements: &Numbering,
 ) -> PyResult<Facts> {
@@ -83,22 +82,20 @@ fn read_facts(
     };
     let (subject, element) = (decoded(subject, subjects)?, decoded(element, elements)?);
     let row = |i: usize| (subject[i], element[i], count[i].unwrap_or(0), answer[i]);
-    let rows = (0..count.len()).map(row);
-    Ok(Facts::new(subjects.len(), elements.len(), rows)?)
+    let rows: Vec<_> = (0..count.len()).map(row).collect();
+    Ok(Facts::new(subjects.len(), elements.len(), &rows)?)
 }
 
-fn codes<'a>(column: &Named, numbering: &'a Numbering) -> PyResult<Box<dyn Codes + 'a>> {
-    let (values, Some(categories)) = column else {
-        let values = Column::of_strings(&column.0)?;
+/// Reads a column of strings, or an Enum, which arrives as a dictionary.
+fn codes<'a>(column: &PyChunkedArray, numbering: &'a Numbering) -> PyResult<Box<dyn Codes + 'a>> {
+    let DataType::Dictionary(key, _) = column.data_type() else {
+        let values = Column::of_strings(column)?;
         return Ok(Box::new(Strings { values, numbering }));
     };
-    let categories = Column::of_strings(categories)?;
-    let categories = categories.strings(0..categories.len());
-    let numbers = categories.map(|name| number(numbering, name)).collect();
-    Ok(match values.data_type() {
-        DataType::UInt8 => Box::new(Enum::<UInt8Type>::new(values, numbers)?),
-        DataType::UInt16 => Box::new(Enum::<UInt16Type>::new(values, numbers)?),
-        _ => Box::new(Enum::<UInt32Type>::new(values, numbers)?),
+    Ok(match **key {
+        DataType::UInt8 => Box::new(Enum::<UInt8Type>::new(column, numbering)?),
+        DataType::UInt16 => Box::new(Enum::<UInt16Type>::new(column, numbering)?),
+        _ => Box::new(Enum::<UInt32Type>::new(column, numbering)?),
     })
 }
 
@@ -107,28 +104,32 @@ fn number(numbering: &Numbering, name: Option<&str>) -> u32 {
     number.copied().unwrap_or(MISSING)
 }
 
-struct Enum<T: ArrowPrimitiveType> {
-    values: Column<PrimitiveArray<T>>,
+struct Enum<T: ArrowDictionaryKeyType> {
+    values: Column<DictionaryArray<T>>,
     /// `None` where the codes are the numbers already, and widening them is all there is to do.
     numbers: Option<Vec<u32>>,
 }
 
-impl<T: ArrowPrimitiveType> Enum<T> {
-    fn new(values: &PyChunkedArray, numbers: Vec<u32>) -> PyResult<Self> {
+impl<T: ArrowDictionaryKeyType> Enum<T> {
+    fn new(column: &PyChunkedArray, numbering: &Numbering) -> PyResult<Self> {
+        let values = Column::new(column, |chunk| chunk.as_dictionary_opt::<T>())?;
+        // Every chunk of an Enum has the same categories.
+        let first = values.stretches(0..1).next();
+        let categories = first.and_then(|(chunk, _)| chunk.values().as_string_view_opt());
+        let names = categories.into_iter().flatten();
+        let numbers: Vec<_> = names.map(|name| number(numbering, name)).collect();
         let differs = numbers.iter().zip(0..).any(|(&ours, code)| ours != code);
-        Ok(Self {
-            values: Column::of_numbers(values)?,
-            numbers: differs.then_some(numbers),
-        })
+        let numbers = differs.then_some(numbers);
+        Ok(Self { values, numbers })
     }
 }
 
-impl<T: ArrowPrimitiveType<Native: Into<u32>>> Codes for Enum<T> {
+impl<T: ArrowDictionaryKeyType<Native: Into<u32>>> Codes for Enum<T> {
     fn decode(&self, rows: Range<usize>, mut into: &mut [u32]) {
         for (chunk, rows) in self.values.stretches(rows) {
             let codes;
             (codes, into) = into.split_at_mut(rows.len());
-            for (code, &value) in codes.iter_mut().zip(&chunk.values()[rows.clone()]) {
+            for (code, &value) in codes.iter_mut().zip(&chunk.keys().values()[rows.clone()]) {
                 *code = value.into();
             }
             if let Some(numbers) = &self.numbers {

@@ -2,10 +2,10 @@ use super::columns::{Column, export};
 use crate::space::{Design, Pieces};
 use crate::{base, space};
 use arrow_array::types::{Int32Type, Int64Type, UInt32Type};
-use arrow_array::{ArrowPrimitiveType, Int64Array, LargeListArray, PrimitiveArray, UInt32Array};
-use arrow_buffer::{Buffer, OffsetBuffer, ScalarBuffer};
-use arrow_schema::{DataType, Field};
-use memmap2::MmapMut;
+use arrow_array::{ArrayRef, ArrowPrimitiveType, UInt8Array, Int64Array, LargeListArray, PrimitiveArray, UInt32Array};
+use arrow_buffer::{OffsetBuffer};
+use arrow_schema::Field;
+use rayon::prelude::*;
 use pyo3::prelude::*;
 use pyo3_arrow::{PyArray, PyChunkedArray};
 use std::sync::Arc;
@@ -36,12 +36,11 @@ impl Base {
 #[pyclass(frozen)]
 pub struct Space {
     space: space::Space,
-    #[pyo3(get)]
     has_wide_counts: bool,
 }
 
-/// The two count columns, and the pool and picks of each of the five Enum columns.
-type Quads = ([PyArray; 2], [(PyArray, PyArray); 5]);
+/// The two count columns, and the pool and picks of each of the four names.
+type Quads = ([PyArray; 2], [(PyArray, PyArray); 4]);
 
 #[pymethods]
 impl Space {
@@ -63,57 +62,34 @@ impl Space {
         self.space.size()
     }
 
-    fn slice(&self, py: Python, offset: u128, length: usize) -> PyResult<Quads> {
+    fn quads(&self, py: Python, stretches: Vec<(u128, usize)>) -> Vec<Quads> {
         py.detach(|| match self.has_wide_counts {
-            false => self.quads::<Int32Type>(offset, length),
-            true => self.quads::<Int64Type>(offset, length),
+            false => export_quads::<Int32Type>(self.space.quads(&stretches)),
+            true => export_quads::<Int64Type>(self.space.quads(&stretches)),
         })
     }
 }
 
-impl Space {
-    fn quads<T>(&self, offset: u128, length: usize) -> PyResult<Quads>
-    where
-        T: ArrowPrimitiveType<Native: bytemuck::Pod + TryFrom<i64>>,
-    {
-        let bytes = length * size_of::<T::Native>();
-        let (mut count_a, mut count_b) = (fresh_memory(bytes)?, fresh_memory(bytes)?);
-        let names = self.space.fill::<T::Native>(
-            offset,
-            bytemuck::cast_slice_mut(&mut count_a[..bytes]),
-            bytemuck::cast_slice_mut(&mut count_b[..bytes]),
-        );
-        let counts = [count_a, count_b].map(|memory| {
-            let buffer = Buffer::from(bytes::Bytes::from_owner(memory));
-            let values = ScalarBuffer::new(buffer, 0, length);
-            export(PrimitiveArray::<T>::new(values, None))
-        });
-        let names = [
-            names.subject_a,
-            names.element_a,
-            names.subject_b,
-            names.element_b,
-            names.relation,
-        ];
-        Ok((counts, names.map(export_pieces)))
-    }
-}
-
-/// Faulting memory in costs more than filling it, and huge pages need 512 times fewer faults.
-fn fresh_memory(bytes: usize) -> std::io::Result<MmapMut> {
-    const HUGE_PAGE: usize = 2 << 20;
-    let whole_pages = if bytes > HUGE_PAGE { HUGE_PAGE } else { 1 };
-    let memory = MmapMut::map_anon(bytes.max(1).next_multiple_of(whole_pages))?;
-    #[cfg(target_os = "linux")]
-    memory.advise(memmap2::Advice::HugePage).ok();
-    Ok(memory)
+fn export_quads<T: ArrowPrimitiveType>(parts: Vec<space::Quads<T::Native>>) -> Vec<Quads> {
+    let export_part = |quads: space::Quads<T::Native>| {
+        let counts = [quads.count_a, quads.count_b];
+        let counts = counts.map(|counts| export(PrimitiveArray::<T>::new(counts.into(), None)));
+        let names = [quads.subject_a, quads.element_a, quads.subject_b, quads.element_b];
+        (counts, names.map(export_pieces))
+    };
+    parts.into_par_iter().map(export_part).collect()
 }
 
 fn export_pieces(pieces: Pieces) -> (PyArray, PyArray) {
+    // Most Enums are stored as bytes, and Polars is slow to narrow codes.
+    let codes: ArrayRef = match pieces.codes.iter().fold(0, |all, code| all | code) {
+        ..256 => Arc::new(UInt8Array::from_iter_values(pieces.codes.iter().map(|&code| code as u8))),
+        _ => Arc::new(UInt32Array::from(pieces.codes)),
+    };
     let pool = LargeListArray::new(
-        Field::new_list_field(DataType::UInt32, true).into(),
+        Field::new_list_field(codes.data_type().clone(), true).into(),
         OffsetBuffer::new(pieces.offsets.into()),
-        Arc::new(UInt32Array::from(pieces.codes)),
+        codes,
         None,
     );
     (export(pool), export(UInt32Array::from(pieces.picks)))

@@ -6,7 +6,7 @@ mod fill;
 mod pieces;
 mod size;
 
-pub use fill::Names;
+pub use fill::{Count, Quads};
 pub use pieces::Pieces;
 
 use crate::base::Base;
@@ -77,11 +77,10 @@ mod tests {
 
     #[test]
     fn a_slice_may_begin_and_end_inside_a_row() {
-        let (mut count_a, mut count_b) = ([0i32; 4], [0i32; 4]);
-        let names = space(false, true).fill(1, &mut count_a, &mut count_b);
-        assert_eq!((count_a, count_b), ([2, 0, 0, 2], [3, 0, 3, 0]));
-        assert_eq!(names.subject_b.values(), [1, 1, 1, 2]);
-        assert_eq!(names.element_b.values(), [2, 0, 2, 0]);
-        assert_eq!(names.relation.values(), [0, 1, 0, 2]);
+        let quads = space(false, true).quads::<i32>(&[(1, 2), (3, 2)]).remove(0);
+        assert_eq!(quads.count_a, [2, 0, 0, 2]);
+        assert_eq!(quads.count_b, [3, 0, 3, 0]);
+        assert_eq!(quads.subject_b.values(), [1, 1, 1, 2]);
+        assert_eq!(quads.element_b.values(), [2, 0, 2, 0]);
     }
 }

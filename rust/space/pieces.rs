@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 
 /// Longer runs of one code are cut up, so that runs of different lengths share their pieces.
-const LONGEST_RUN: usize = 128;
+const LONGEST_RUN: usize = 256;
 
 pub struct Pieces {
     /// The pool: piece `i` is `codes[offsets[i]..offsets[i + 1]]`.
@@ -15,7 +15,7 @@ pub struct Pieces {
     pub offsets: Vec<i64>,
     /// The column is these pieces, one after another.
     pub picks: Vec<u32>,
-    runs: HashMap<(u32, u32), u32>,
+    runs: HashMap<u64, u32>,
 }
 
 impl Default for Pieces {
@@ -31,38 +31,34 @@ impl Default for Pieces {
 
 impl Pieces {
     /// Adds a piece to the pool and returns its number.
-    pub fn pool(&mut self, codes: impl Iterator<Item = u32>) -> u32 {
+    pub fn pool(&mut self, codes: &[u32]) -> u32 {
         self.codes.extend(codes);
         self.offsets.push(self.codes.len() as i64);
         (self.offsets.len() - 2) as u32
     }
 
     /// Appends `length` copies of one code to the column.
+    #[inline(always)]
     pub fn push_run(&mut self, code: u32, length: usize) {
-        for (length, times) in [
-            (LONGEST_RUN, length / LONGEST_RUN),
-            (length % LONGEST_RUN, 1),
-        ] {
-            if length * times == 0 {
-                continue;
-            }
-            let key = (code, length as u32);
-            let piece = self.runs.get(&key).copied().unwrap_or_else(|| {
-                let piece = self.pool(std::iter::repeat_n(code, length));
-                self.runs.insert(key, piece);
-                piece
-            });
+        if length >= LONGEST_RUN {
+            let piece = self.run(code, LONGEST_RUN);
+            let times = length / LONGEST_RUN;
             self.picks.extend(std::iter::repeat_n(piece, times));
+        }
+        if !length.is_multiple_of(LONGEST_RUN) {
+            let piece = self.run(code, length % LONGEST_RUN);
+            self.picks.push(piece);
         }
     }
 
-    pub fn append(&mut self, other: &Self) {
-        let (pieces, codes) = (self.offsets.len() as u32 - 1, self.codes.len() as i64);
-        self.codes.extend(&other.codes);
-        self.offsets
-            .extend(other.offsets[1..].iter().map(|end| end + codes));
-        self.picks
-            .extend(other.picks.iter().map(|piece| piece + pieces));
+    #[inline(always)]
+    fn run(&mut self, code: u32, length: usize) -> u32 {
+        let key = u64::from(code) << 32 | length as u64;
+        self.runs.get(&key).copied().unwrap_or_else(|| {
+            let piece = self.pool(&[code; LONGEST_RUN][..length]);
+            self.runs.insert(key, piece);
+            piece
+        })
     }
 
     #[cfg(test)]
