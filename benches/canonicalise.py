@@ -2,11 +2,10 @@
 
 import random
 
-import polars as pl
-from harness import SHARED, finish, race, target
-
 import earcore
+import polars as pl
 from earcore.schema import RELATION, STATUS
+from harness import SHARED, finish, race, target
 
 WORDS = {
     **dict.fromkeys(["less", "fewer", "smaller", "lower"], "less"),

@@ -6,15 +6,14 @@ best batch size. earcore scores all 16 spellings. Both get the same 160 consecut
 
 import logging
 
-import torch
-from harness import finish, race, require, target
-from lm_eval.api.instance import Instance
-from lm_eval.models.huggingface import HFLM
-
 import earcore
+import torch
 from earcore.models.hf import LocalModel
 from earcore.models.protocol import Options, Question, Settings
 from earcore.models.spellings import spell
+from harness import finish, race, require, target
+from lm_eval.api.instance import Instance
+from lm_eval.models.huggingface import HFLM
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTS = 160

@@ -1,12 +1,11 @@
 """`score` beside Polars, with the join of quads to their facts included."""
 
-import polars as pl
-from harness import finish, race, random_base, target
-from polars.testing import assert_frame_equal
-
 import earcore
+import polars as pl
 from earcore import baselines
 from earcore.schema import QUAD_NAMES, categories
+from harness import finish, race, random_base, target
+from polars.testing import assert_frame_equal
 
 
 def metrics(joined, n):

@@ -47,7 +47,9 @@ def read_answers(probes: pl.DataFrame, kind: Kind) -> pl.DataFrame:
 
     A `refused` or `truncated` in `status` stays where the reply holds no value.
     """
-    answer, status = canonicalise(probes["reply"], kind, probes.get_column("sentence", default=None))
+    answer, status = canonicalise(
+        probes["reply"], kind, probes.get_column("sentence", default=None)
+    )
     if "status" in probes.columns:
         stop = probes["status"].cast(pl.String)
         stays = stop.is_in(["refused", "truncated"]).fill_null(False)

@@ -59,7 +59,8 @@ def read_counts(table: Table, column: str, blank: str | None) -> pl.Series:
     )
     if blank == "zero":
         counts = counts.set(is_blank, 0)
-    return text.replace_strict(distinct, counts, return_dtype=pl.Int64)
+    # The cast is for an empty column, which Polars leaves as it is.
+    return text.replace_strict(distinct, counts).cast(pl.Int64)
 
 
 def _parse(text: pl.Series) -> pl.Series:

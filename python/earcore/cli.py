@@ -44,9 +44,9 @@ def run(
     model: Annotated[
         list[str], Option("--model", "-m", help="hf:NAME or baseline:NAME. Repeatable.")
     ] = [DEFAULT_MODEL],  # noqa: B006
-    prompt: Annotated[
-        list[str], Option("--prompt", "-p", help=f"{PROMPTS}. Repeatable.")
-    ] = ["question"],  # noqa: B006
+    prompt: Annotated[list[str], Option("--prompt", "-p", help=f"{PROMPTS}. Repeatable.")] = [
+        "question"
+    ],
     out: Annotated[
         Path | None,
         Option("--out", "-o", help="The run's folder, or the runs' parent. [default: under runs/]"),

@@ -144,6 +144,10 @@ def _run(plan: _Plan, quiet: bool) -> Run:
     coverage = pl.col("logprobs").list.eval(pl.element().exp()).list.sum()
     return Run(
         plan.manifest,
-        read_answers(facts.drop("prompt").hstack(fact_replies), "count").with_columns(coverage=coverage),
-        read_answers(quads.drop("prompt").hstack(quad_replies), "relation").with_columns(coverage=coverage),
+        read_answers(facts.drop("prompt").hstack(fact_replies), "count").with_columns(
+            coverage=coverage
+        ),
+        read_answers(quads.drop("prompt").hstack(quad_replies), "relation").with_columns(
+            coverage=coverage
+        ),
     )

@@ -100,7 +100,9 @@ def _run_names(table: Table, column: str, otherwise: str) -> pl.Expr:
     return pl.lit(names)
 
 
-def _run(kb: KnowledgeBase, model: str, prompt: str, facts: pl.DataFrame, quads: pl.DataFrame) -> Run:
+def _run(
+    kb: KnowledgeBase, model: str, prompt: str, facts: pl.DataFrame, quads: pl.DataFrame
+) -> Run:
     added = ["repeat", "sentence", "reply", "answer", "status"]
     facts, quads = facts.select(*FACT_NAMES, "count", *added), quads.select(*COLUMNS, *added)
     asked = quads.select(QUAD_NAMES).unique().sort(QUAD_NAMES)

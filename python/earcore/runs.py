@@ -91,7 +91,9 @@ class Run:
     def __repr__(self) -> str:
         values = dict(self.scores.select("metric", "value").rows())
         scores = ", ".join(f"{m}={values[m]:.3f}" for m in METRICS if values[m] is not None)
-        return f"<Run {self.manifest['model']['name']}, {self.manifest['prompt']['name']}: {scores}>"
+        return (
+            f"<Run {self.manifest['model']['name']}, {self.manifest['prompt']['name']}: {scores}>"
+        )
 
 
 def baseline_run(name: str, manifest: Manifest, facts: pl.DataFrame, quads: pl.DataFrame) -> Run:

@@ -5,8 +5,9 @@ import io
 import itertools
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -82,24 +83,21 @@ def _column_name(header: str) -> str:
 
 
 def _read_delimited(path: Path, needed: Sequence[str]) -> Table:
-    text = io.StringIO(read_text(path), newline="")
+    text = io.StringIO(read_text(path), newline="").readlines()
     title_lines, delimiter = _find_header(path, text, needed)
-    text.seek(0)
-    csv.field_size_limit(2**31 - 1)
-    below_title = itertools.islice(text, title_lines, None)
-    reader = csv.reader(below_title, delimiter=delimiter, skipinitialspace=True)
-    header = next(reader)
+    records = _records(path, text, title_lines, delimiter)
+    _, header = next(records)
     rows, lines = [], []
-    for cells in reader:
+    for line, cells in records:
         if cells == header or not "".join(cells).strip():
             continue
-        lines.append(title_lines + reader.line_num)
         if "".join(cells[len(header) :]).strip():
             raise InputError(
-                f"{path}, line {lines[-1]}: {len(cells)} cells under {len(header)} headers; "
+                f"{path}, line {line}: {len(cells)} cells under {len(header)} headers; "
                 f"put quotes round a cell that holds {delimiter!r}"
             )
         rows.append(cells)
+        lines.append(line)
     columns = itertools.chain(itertools.zip_longest(*rows), itertools.repeat([None] * len(rows)))
     series = (
         # Padding keeps repeated and empty headers apart, and is stripped later.
@@ -110,10 +108,27 @@ def _read_delimited(path: Path, needed: Sequence[str]) -> Table:
     return Table(frame, str(path), lines)
 
 
-def _find_header(path: Path, text: io.StringIO, needed: Sequence[str]) -> tuple[int, str]:
+def _records(
+    path: Path, text: list[str], skip: int, delimiter: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line and its cells."""
+    csv.field_size_limit(2**31 - 1)
+    read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    reader, start = read(text[skip:]), skip
+    for cells in reader:
+        end = skip + reader.line_num
+        if end > start + 1:
+            # A stray quote would otherwise swallow the rows below it.
+            with explaining(f"{path}, line {start + 1}: a quote is not closed", csv.Error):
+                next(read(text[start:end], strict=True))
+        yield start + 1, cells
+        start = end
+
+
+def _find_header(path: Path, text: list[str], needed: Sequence[str]) -> tuple[int, str]:
     """The number of lines above the header, and the delimiter that it uses."""
     best, found = (0, ","), set[str]()
-    for number, line in enumerate(itertools.islice(text, MOST_TITLE_LINES)):
+    for number, line in enumerate(text[:MOST_TITLE_LINES]):
         for delimiter in DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             present = {_column_name(cell) for cell in cells} & set(needed)

@@ -9,7 +9,6 @@ use super::words::{Word, governor, tag_at};
 /// How far from a number its subject and its noun are sought.
 const REACH: usize = 12;
 
-
 /// Words that state a count, with the position after them.
 struct Stated {
     reading: Reading,
@@ -44,7 +43,9 @@ pub fn find(text: &str, words: &[Word], probe: &Probe) -> Option<Found> {
 /// To say that a count `does not make sense` denies the element, which is how the paper reads it.
 fn is_nonsense(words: &[Word]) -> bool {
     words.windows(3).any(|three| {
-        let denies = three[..2].iter().any(|w| matches!(w.tag, Tag::Not | Tag::No));
+        let denies = three[..2]
+            .iter()
+            .any(|w| matches!(w.tag, Tag::Not | Tag::No));
         denies && three[2].key == key("sense")
     })
 }

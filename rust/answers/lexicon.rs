@@ -69,16 +69,12 @@ const NUMBERED: [(Tag, &str); 2] = [
         "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen \
          fifteen sixteen seventeen eighteen nineteen",
     ),
-    (Tag::Scale, "dozen hundred thousand million billion trillion"),
+    (
+        Tag::Scale,
+        "dozen hundred thousand million billion trillion",
+    ),
 ];
-pub const SCALES: [i64; 6] = [
-    12,
-    100,
-    1_000,
-    1_000_000,
-    1_000_000_000,
-    1_000_000_000_000,
-];
+pub const SCALES: [i64; 6] = [12, 100, 1_000, 1_000_000, 1_000_000_000, 1_000_000_000_000];
 const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
 
 /// Forms of nouns, each with the form that stands for it. A form's value is its position plus one.
@@ -164,7 +160,10 @@ const PLAIN: [(Tag, &str); 34] = [
         Tag::Because,
         "because since although though whereas while unless unlike",
     ),
-    (Tag::But, "but so therefore thus hence however rather instead"),
+    (
+        Tag::But,
+        "but so therefore thus hence however rather instead",
+    ),
     (Tag::Ask, "how what does do can could would"),
     (
         Tag::Instruct,
@@ -172,7 +171,10 @@ const PLAIN: [(Tag, &str); 34] = [
     ),
     (Tag::Answer, "answer boxed result conclusion"),
     (Tag::Correct, "correct right missing appropriate"),
-    (Tag::Form, "word token digit numeral sentence adjective placeholder blank"),
+    (
+        Tag::Form,
+        "word token digit numeral sentence adjective placeholder blank",
+    ),
     (
         Tag::Role,
         "user assistant system question q comment explanation note exercise example",

@@ -200,7 +200,9 @@ fn after_marker(words: &[Word]) -> Option<&[Word]> {
             Answer if word.key == key("boxed") => return Some(&words[i + 1..]),
             // A heading, `Answer (1)`, or the tag in `<answer>4</answer>`.
             Answer if opens_line && words.len() == i + 1 => return Some(&[][..]),
-            Answer if i == 0 && words.len() == 4 && words[1].tag == Bracket => return Some(&[][..]),
+            Answer if i == 0 && words.len() == 4 && words[1].tag == Bracket => {
+                return Some(&[][..]);
+            }
             Answer if words.last().is_some_and(|w| w.tag == Answer) && i + 3 < words.len() => {
                 let is_closed = words[words.len() - 2].tag == Slash;
                 if is_closed {

@@ -75,7 +75,10 @@ impl Probe {
         }
         let stem = word.stem();
         let parts = |&(name, parts): &(u64, Parts)| parts * u8::from(name == stem);
-        self.names.iter().map(parts).fold(0, |all, parts| all | parts)
+        self.names
+            .iter()
+            .map(parts)
+            .fold(0, |all, parts| all | parts)
     }
 
     /// Retags the words of a reply that only repeat part of a name.

@@ -66,7 +66,9 @@ pub fn tag_at(words: &[Word], index: usize) -> Option<Tag> {
 /// The position of the word that governs `index`, looking past a few adverbs and articles.
 pub fn governor(words: &[Word], index: usize) -> Option<usize> {
     let is_light = |i: &usize| matches!(words[*i].tag, Tag::Usually | Tag::Article | Tag::The);
-    (index.saturating_sub(4)..index).rev().find(|i| !is_light(i))
+    (index.saturating_sub(4)..index)
+        .rev()
+        .find(|i| !is_light(i))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -234,15 +236,24 @@ fn leading_letters(bytes: &[u8], at: usize) -> (u64, usize, Option<u8>) {
     const EACH: u64 = u64::MAX / 255;
     let chunk = match (bytes[at..].first_chunk(), bytes.last_chunk()) {
         (Some(chunk), _) => u64::from_le_bytes(*chunk),
-        (_, Some(last)) => u64::from_le_bytes(*last).unbounded_shr(8 * (at + 8 - bytes.len()) as u32),
-        _ => bytes[at..].iter().rev().fold(0, |chunk, &byte| chunk << 8 | u64::from(byte)),
+        (_, Some(last)) => {
+            u64::from_le_bytes(*last).unbounded_shr(8 * (at + 8 - bytes.len()) as u32)
+        }
+        _ => bytes[at..]
+            .iter()
+            .rev()
+            .fold(0, |chunk, &byte| chunk << 8 | u64::from(byte)),
     };
     let lower = (chunk | (EACH * 0x20)) & (EACH * 0x7F);
     let from_a = lower + EACH * u64::from(0x80 - b'a');
     let past_z = lower + EACH * u64::from(0x7F - b'z');
     let bits = ((!from_a | past_z | chunk) & (EACH * 0x80)).trailing_zeros() & !7;
     let next = chunk.checked_shr(bits).map(|rest| rest as u8);
-    (lower & !u64::MAX.unbounded_shl(bits), bits as usize / 8, next)
+    (
+        lower & !u64::MAX.unbounded_shl(bits),
+        bits as usize / 8,
+        next,
+    )
 }
 
 /// Chinese, Japanese and Korean put no space before a number, so their signs only separate words.

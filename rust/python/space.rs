@@ -2,12 +2,15 @@ use super::columns::{Column, export};
 use crate::space::{Design, Pieces};
 use crate::{base, space};
 use arrow_array::types::{Int32Type, Int64Type, UInt32Type};
-use arrow_array::{ArrayRef, ArrowPrimitiveType, UInt8Array, Int64Array, LargeListArray, PrimitiveArray, UInt32Array};
-use arrow_buffer::{OffsetBuffer};
+use arrow_array::{
+    ArrayRef, ArrowPrimitiveType, Int64Array, LargeListArray, PrimitiveArray, UInt8Array,
+    UInt32Array,
+};
+use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
-use rayon::prelude::*;
 use pyo3::prelude::*;
 use pyo3_arrow::{PyArray, PyChunkedArray};
+use rayon::prelude::*;
 use std::sync::Arc;
 
 #[pyclass(frozen)]
@@ -74,7 +77,12 @@ fn export_quads<T: ArrowPrimitiveType>(parts: Vec<space::Quads<T::Native>>) -> V
     let export_part = |quads: space::Quads<T::Native>| {
         let counts = [quads.count_a, quads.count_b];
         let counts = counts.map(|counts| export(PrimitiveArray::<T>::new(counts.into(), None)));
-        let names = [quads.subject_a, quads.element_a, quads.subject_b, quads.element_b];
+        let names = [
+            quads.subject_a,
+            quads.element_a,
+            quads.subject_b,
+            quads.element_b,
+        ];
         (counts, names.map(export_pieces))
     };
     parts.into_par_iter().map(export_part).collect()
@@ -83,7 +91,9 @@ fn export_quads<T: ArrowPrimitiveType>(parts: Vec<space::Quads<T::Native>>) -> V
 fn export_pieces(pieces: Pieces) -> (PyArray, PyArray) {
     // Most Enums are stored as bytes, and Polars is slow to narrow codes.
     let codes: ArrayRef = match pieces.codes.iter().fold(0, |all, code| all | code) {
-        ..256 => Arc::new(UInt8Array::from_iter_values(pieces.codes.iter().map(|&code| code as u8))),
+        ..256 => Arc::new(UInt8Array::from_iter_values(
+            pieces.codes.iter().map(|&code| code as u8),
+        )),
         _ => Arc::new(UInt32Array::from(pieces.codes)),
     };
     let pool = LargeListArray::new(

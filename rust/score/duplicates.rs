@@ -14,7 +14,10 @@ pub fn find(facts: &Facts, quads: &Quads) -> Option<usize> {
     }
     let mut pairs = Vec::with_capacity(quads.len);
     let Ok(()) = quads.try_for_each_block::<Infallible>(facts, 0..quads.len, |block| {
-        let rows = block.slots[0].iter().zip(&block.slots[1]).zip(block.rows.clone());
+        let rows = block.slots[0]
+            .iter()
+            .zip(&block.slots[1])
+            .zip(block.rows.clone());
         pairs.extend(rows.map(|((&a, &b), row)| (u64::from(a) << 32 | u64::from(b), row)));
         Ok(())
     });
@@ -28,7 +31,11 @@ fn marked_pairs(facts: &Facts, quads: &Quads, words: usize, threads: usize) -> u
     let mark = |rows| {
         let mut seen = vec![0u64; words];
         let Ok(()) = quads.try_for_each_block::<Infallible>(facts, rows, |block| {
-            for (&a, &b) in block.slots[0].iter().zip(&block.slots[1]).take(block.rows.len()) {
+            for (&a, &b) in block.slots[0]
+                .iter()
+                .zip(&block.slots[1])
+                .take(block.rows.len())
+            {
                 let bit = a as usize * facts.ranks.len() + b as usize;
                 seen[bit / 64] |= 1 << (bit % 64);
             }
@@ -36,9 +43,17 @@ fn marked_pairs(facts: &Facts, quads: &Quads, words: usize, threads: usize) -> u
         });
         seen
     };
-    let seen = quads.shares(threads).map(mark).reduce_with(|mut all, more| {
-        all.iter_mut().zip(more).for_each(|(all, more)| *all |= more);
-        all
-    });
-    seen.iter().flatten().map(|word| word.count_ones() as usize).sum()
+    let seen = quads
+        .shares(threads)
+        .map(mark)
+        .reduce_with(|mut all, more| {
+            all.iter_mut()
+                .zip(more)
+                .for_each(|(all, more)| *all |= more);
+            all
+        });
+    seen.iter()
+        .flatten()
+        .map(|word| word.count_ones() as usize)
+        .sum()
 }

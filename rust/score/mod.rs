@@ -71,7 +71,10 @@ pub fn score(facts: &Facts, quads: &Quads, grouping: Grouping) -> Result<Vec<Tal
         Grouping::Implied => 4,
     };
     let judge = |rows| Part::judge(facts, quads, grouping, groups, rows);
-    let parts: Vec<_> = quads.shares(rayon::current_num_threads()).map(judge).collect();
+    let parts: Vec<_> = quads
+        .shares(rayon::current_num_threads())
+        .map(judge)
+        .collect();
     let parts = parts.into_iter().collect::<Result<Vec<_>, _>>()?;
 
     // Quads that ascend cannot repeat, which spares the search for duplicates.
@@ -158,7 +161,8 @@ impl Part {
                 | (u32::from(implied(i) == truth(i)) * SOLVER as u32);
         }
         let verdicts = &verdicts[..block.rows.len()];
-        let zeros = |i: usize| u32::from(count_a[i] == facts.zero) + u32::from(count_b[i] == facts.zero);
+        let zeros =
+            |i: usize| u32::from(count_a[i] == facts.zero) + u32::from(count_b[i] == facts.zero);
         let [subject_a, element_a, subject_b, element_b] = &block.names;
         match grouping {
             Grouping::Overall => self.add(verdicts, |_| [0; 2]),

@@ -117,7 +117,12 @@ struct Block<T> {
 }
 
 impl<T: Count> Block<T> {
-    fn load<'a>(&mut self, design: Design, (a, b): (&'a Subject, &'a Subject), counts: &mut [Counts<'a>; 2]) {
+    fn load<'a>(
+        &mut self,
+        design: Design,
+        (a, b): (&'a Subject, &'a Subject),
+        counts: &mut [Counts<'a>; 2],
+    ) {
         if !design.double_null {
             union(&a.has, &b.has, &mut self.elements);
         }

@@ -10,7 +10,7 @@ import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from earcore.errors import ModelError
-from earcore.local.passes import Passes, Tokens, choose_passes, shared_length
+from earcore.local.passes import Passes, Tokens, can_share_prefixes, choose_passes, shared_length
 
 # How many next-token distributions are planned, and their prompts then reported, at a time.
 _WINDOW = 512
@@ -53,8 +53,7 @@ class OptionScorer:
         self._spellings, self._with_end = spellings, with_end
         self._add_special_tokens = add_special_tokens
         self._plans: dict[tuple[Tokens, str], _Plan] = {}
-        self._longest = 0
-        self.passes: Passes = choose_passes(model, 0)
+        self._passes: Passes = choose_passes(model, 0)
 
     def score(self, prompts: Sequence[str]) -> Iterator[tuple[int, list[float]]]:
         """Yield each prompt's position and its options' log-probabilities, as they are ready."""
@@ -115,7 +114,7 @@ class OptionScorer:
         sequences = sorted(needs)
         self._make_room(max(map(len, sequences)))
         found = {}
-        for positions, logits in self.passes.logits(sequences):
+        for positions, logits in self._passes.logits(sequences):
             for position, logprobs in zip(positions, logits.float().log_softmax(-1), strict=True):
                 for row, prefix in needs[sequences[position]]:
                     found[row, prefix] = self._pick(logprobs, planned[row][1].nodes[prefix])
@@ -131,9 +130,8 @@ class OptionScorer:
         window = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         if window and longest > window:
             raise ModelError(f"a prompt takes {longest} tokens, and the model reads only {window}")
-        if longest > self._longest:
-            self._longest = longest
-            self.passes = choose_passes(self._model, longest)
+        if not can_share_prefixes(self._model, longest):
+            self._passes = choose_passes(self._model, longest)
 
     def _pick(self, logprobs: torch.Tensor, tokens: list[int]) -> torch.Tensor:
         picked = logprobs[tokens]

@@ -19,7 +19,9 @@ def pack_linear_layers(model: torch.nn.Module) -> None:
         and layer.weight.dtype == torch.float32
     ]
     has_room = 3 * sum(layer.weight.nbytes for layer in layers) < psutil.virtual_memory().available
-    if not (has_room and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
+    if not (
+        has_room and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+    ):
         return
     for layer in layers:
         packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 256)

@@ -12,6 +12,10 @@ from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 Tokens = tuple[int, ...]
 
+# A mask costs the square of a pass's tokens, so a pass is only as large as keeps the device busy.
+CPU_TOKENS = 320
+GPU_TOKENS = 2048
+
 
 class Passes(Protocol):
     def logits(self, sequences: Sequence[Tokens]) -> Iterator[tuple[Sequence[int], torch.Tensor]]:
@@ -19,8 +23,7 @@ class Passes(Protocol):
 
 
 def choose_passes(model: PreTrainedModel, longest: int) -> Passes:
-    # A mask costs the square of the pass's tokens, so a pass is only as large as keeps it busy.
-    tokens = 320 if model.device.type == "cpu" else 2048
+    tokens = CPU_TOKENS if model.device.type == "cpu" else GPU_TOKENS
     if can_share_prefixes(model, longest):
         return TreePasses(model, tokens)
     return PlainPasses(model, 4 * tokens)
@@ -69,7 +72,6 @@ class TreePasses:
         self._model, self._tokens = model, tokens
         self._cache: Any = DynamicCache()
         self._cached: Tokens = ()
-        self.computed_tokens = 0
 
     def logits(self, sequences: Sequence[Tokens]) -> Iterator[tuple[Sequence[int], torch.Tensor]]:
         start = 0
@@ -117,7 +119,6 @@ class TreePasses:
         for layer in self._cache.layers:
             layer.keys, layer.values = layer.keys[:, :, path], layer.values[:, :, path]
         self._cached = previous
-        self.computed_tokens += len(ids)
         logits: torch.Tensor = output.logits[0]
         return logits
 

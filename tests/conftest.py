@@ -1,0 +1,44 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """Each test has its own folder and answer store, and none of the developer's keys."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EARCORE_CACHE", str(tmp_path / ".cache"))
+    for name in ("API_KEY", "BASE_URL", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.delenv(f"OPENAI_{name}", raising=False)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.exists():
+        pytest.skip("the papers' data is not in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture
+def kb():
+    return {"sparrow": {"legs": 2}, "tricycle": {"wheels": 3}, "human": {"legs": 2, "fingers": 10}}
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command in this process. Returns its status, output and errors."""
+    from earcore.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["earcore", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return subprocess.CompletedProcess(arguments, stop.value.code or 0, *capsys.readouterr())
+
+    return run

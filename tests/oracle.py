@@ -1,0 +1,62 @@
+"""The space and the metrics in plain Python, and random bases to try them on."""
+
+import itertools
+import random
+
+import earcore
+
+OPTIONS = ("include_double_null", "include_zero_ties", "both_orders")
+DESIGNS = [dict(zip(OPTIONS, on, strict=True)) for on in itertools.product([False, True], repeat=3)]
+
+
+def random_base(seed):
+    """Returns the base, and its counts with None for unknown."""
+    draws = random.Random(seed)
+    subjects = [f"s{i}" for i in draws.sample(range(30), seed % 7)]
+    elements = [f"e{i}" for i in draws.sample(range(30), draws.randint(0, 6))]
+    values = draws.choice([[1, 2, 3], [0, 1, 2, "?"], [1, 2, 3 * 10**9]])
+    density, unlisted = draws.choice([0.2, 0.5, 1]), draws.choice(["zero", "zero", "unknown"])
+    listed = {
+        s: {e: draws.choice(values) for e in elements if draws.random() < density} for s in subjects
+    }
+    elements = sorted({e for counts in listed.values() for e in counts})
+    default = 0 if unlisted == "zero" else "?"
+    counts = {
+        s: {e: None if (n := listed[s].get(e, default)) == "?" else n for e in elements}
+        for s in sorted(subjects)
+    }
+    return earcore.load_kb(listed, unlisted=unlisted), counts
+
+
+def relation(a, b):
+    return None if None in (a, b) else "less" if a < b else "more" if a > b else "same"
+
+
+def expand(counts, include_double_null, include_zero_ties, both_orders):
+    pairs = (itertools.permutations if both_orders else itertools.combinations)(counts, 2)
+    for a, b in pairs:
+        asked = [e for e in counts[a] if include_double_null or counts[a][e] or counts[b][e]]
+        for e, f in itertools.product(asked, repeat=2):
+            m, n = counts[a][e], counts[b][f]
+            if relation(m, n) and (include_zero_ties or m or n):
+                yield a, e, m, b, f, n, relation(m, n)
+
+
+def verdicts(facts, quads):
+    said = {(s, e): answer for s, e, answer in facts["subject", "element", "answer"].rows()}
+    for quad in quads.rows(named=True):
+        a, b = (said[quad[f"subject_{end}"], quad[f"element_{end}"]] for end in "ab")
+        first, second = a == quad["count_a"], b == quad["count_b"]
+        is_true = quad["answer"] == quad["relation"]
+        yield (
+            quad,
+            {
+                "fact_1": first,
+                "fact_2": second,
+                "both_facts": first and second,
+                "relation": is_true,
+                "all_facts": first and second and is_true,
+                "entailment": quad["answer"] is not None and quad["answer"] == relation(a, b),
+                "solver": relation(a, b) == quad["relation"],
+            },
+        )

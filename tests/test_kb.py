@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import earcore
+import polars as pl
+import pytest
+from earcore.errors import InputError
+
+CLEAN = "subject,element,count\ncat,legs,4\ncat,tails,1\ntricycle,wheels,3\n"
+FACTS = [
+    *[("cat", "legs", 4), ("cat", "tails", 1), ("cat", "wheels", 0)],
+    *[("tricycle", "legs", 0), ("tricycle", "tails", 0), ("tricycle", "wheels", 3)],
+]
+
+
+def load(content, **options):
+    Path("kb.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return earcore.load_kb("kb.csv", **options)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        "My counts\n\n" + CLEAN,
+        CLEAN.replace("subject,element,count", "Subject,ELEMENT,Count"),
+        CLEAN.replace("4", "4.0").replace("3", "Three"),
+        CLEAN.replace("cat,tails", "Cat\u00a0,tails") + "cat,legs,4",
+    ],
+)
+def test_a_file_as_people_save_it(content):
+    assert load(content).facts().rows() == FACTS
+
+
+def test_dicts_and_frames_give_the_same_base():
+    counts = {"tricycle": {"wheels": 3}, "cat": {"tails": 1, "legs": 4}}
+    frame = pl.read_csv(CLEAN.encode())
+    bases = [earcore.load_kb(source) for source in (counts, frame, frame.lazy(), load(CLEAN))]
+    assert [kb.facts().rows() for kb in bases] == [FACTS] * 4
+    assert len({kb.describe()["sha256"] for kb in bases}) == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("cat,legs,3", "cat has 3 legs, but 4 at line 2"),
+        ("cat,ears,-2", "'-2' is not a whole number"),
+        ("cat,ears,2.5", "'2.5' is not a whole number"),
+        ("cat,ears,1.000", "ambiguous"),
+        ("cat,ears,", "blank"),
+        (",ears,2", "subject is blank"),
+        ("cat,hairs,1,000", "4 cells under 3 headers"),
+        ('"cat,ears,2\ndog,ears,2', "quote"),
+        ('"cat,ears,2\n"dog",ears,2', "quote"),
+    ],
+)
+def test_what_is_ambiguous_is_named_with_its_line(line, message):
+    with pytest.raises(InputError, match=f"line 5: .*{message}"):
+        load(CLEAN + line)
+
+
+def test_other_encodings_are_refused():
+    with pytest.raises(InputError, match="line 5: not UTF-8"):
+        load((CLEAN + "café,doors,1").encode("cp1252"))
+
+
+@pytest.mark.parametrize(("cell", "options"), [("?", {}), ("NA", {}), ("", {"blank": "unknown"})])
+def test_an_unknown_pair_is_never_probed(cell, options):
+    kb = load(f"{CLEAN}cat,wheels,{cell}", **options)
+    assert kb.facts().rows() == [fact for fact in FACTS if fact[:2] != ("cat", "wheels")]
+    assert "wheels" not in earcore.expand(kb)["element_a"].to_list()
+
+
+def test_unlisted_pairs_may_be_unknown():
+    assert load(CLEAN).inferred_zeros == 3
+    assert load(CLEAN, unlisted="unknown").facts().rows() == [f for f in FACTS if f[2]]
+
+
+def test_the_starter_base_has_the_three_cycles():
+    wheels = earcore.load_kb("starter").facts().filter(pl.col("count") > 0, element="wheels")
+    assert wheels["subject", "count"].rows() == [("bicycle", 2), ("tricycle", 3), ("unicycle", 1)]

@@ -1,0 +1,66 @@
+"""The first paper's own data."""
+
+import earcore
+import polars as pl
+import pytest
+from earcore.schema import METRICS, QUAD_NAMES
+
+TABLE_1 = {
+    ("gpt-3.5-turbo", "0shot-a"): [0.522, 0.461, 0.237, 0.414, 0.109, 0.432],
+    ("gpt-3.5-turbo", "0shot-b"): [0.614, 0.535, 0.325, 0.400, 0.143, 0.419],
+    ("gpt-3.5-turbo", "1shot-b"): [0.843, 0.792, 0.660, 0.461, 0.301, 0.447],
+    ("gpt-4", "0shot-a"): [0.836, 0.814, 0.676, 0.585, 0.417, 0.631],
+    ("gpt-4", "0shot-b"): [0.809, 0.821, 0.660, 0.444, 0.308, 0.458],
+    ("gpt-4", "1shot-b"): [0.866, 0.871, 0.751, 0.552, 0.422, 0.549],
+}
+
+
+@pytest.mark.parametrize(
+    ("double_null", "zero_ties", "size"),
+    [(False, True, 6003), (True, True, 32400), (False, False, 4835), (True, False, 13381)],
+)
+def test_the_designs_have_their_sizes(shared, double_null, zero_ties, size):
+    design = {"include_double_null": double_null, "include_zero_ties": zero_ties}
+    assert len(earcore.expand(shared / "ear/kb.csv", **design)) == size
+
+
+@pytest.mark.parametrize("prompt", ["0shot-a", "0shot-b"])
+def test_the_default_quads_and_their_sentences_are_the_recorded_ones(shared, prompt):
+    kb, columns = shared / "ear/kb.csv", [*QUAD_NAMES, "sentence"]
+    recorded = pl.read_parquet(shared / "ear/recorded_quads.parquet")
+    ours = earcore.with_prompts(earcore.expand(kb), kb, prompt)
+    theirs = recorded.filter(model="gpt-4", prompt=prompt)
+    assert sorted(ours[columns].rows()) == sorted(theirs[columns].rows())
+
+
+def test_the_recorded_replies_give_table_1(shared):
+    files = (shared / f"ear/recorded_{name}.parquet" for name in ("facts", "quads"))
+    table = earcore.table(earcore.score_replies(*files, shared / "ear/kb.csv"))
+    for (model, prompt), cells in TABLE_1.items():
+        ours = table.filter(model=model, prompt=prompt).select(METRICS[:6]).row(0)
+        tolerance = 0.05 if (model, prompt) == ("gpt-3.5-turbo", "0shot-a") else 0.035
+        assert ours == pytest.approx(cells, abs=tolerance)
+
+
+def test_hard_replies(shared):
+    hard = pl.read_ndjson(shared / "ear/hard_replies.jsonl", schema_overrides={"answer": pl.String})
+    matches = 0
+    for (kind,), replies in hard.group_by("kind"):
+        ours = earcore.canonicalise(replies["reply"], kind, replies["sentence"]).cast(pl.String)
+        is_same = ours["answer"].eq_missing(replies["answer"]) & (
+            ours["status"] == replies["status"]
+        )
+        matches += is_same.sum()
+    assert matches / len(hard) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "single"),
+    [("facts", "count", r"^\d+$"), ("quads", "relation", "^(less|same|more)$")],
+)
+def test_the_authors_parse(shared, name, kind, single):
+    recorded = pl.read_parquet(shared / f"ear/recorded_{name}.parquet")
+    recorded = recorded.filter(pl.col("authors_parse").str.contains(single))
+    ours = earcore.canonicalise(recorded["reply"], kind, recorded["sentence"])["answer"]
+    assert len(recorded) > 2000
+    assert ours.cast(pl.String).eq_missing(recorded["authors_parse"]).mean() >= 0.97

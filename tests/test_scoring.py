@@ -1,0 +1,78 @@
+import random
+from collections import defaultdict
+from statistics import fmean
+
+import earcore
+import oracle
+import polars as pl
+import pytest
+from earcore.errors import InputError
+
+GROUPS = {
+    None: lambda quad: {None},
+    "subject": lambda quad: {quad["subject_a"], quad["subject_b"]},
+    "element": lambda quad: {quad["element_a"], quad["element_b"]},
+    "relation": lambda quad: {quad["relation"]},
+    "zeros": lambda quad: {(quad["count_a"] == 0) + (quad["count_b"] == 0)},
+}
+
+
+def answered(kb, draws, **design):
+    facts, quads = earcore.load_kb(kb).facts(), earcore.expand(kb, **design)
+    counts = [draws.choice([count, count, 0, 2, None]) for count in facts["count"]]
+    relations = draws.choices(["less", "same", "more", None], k=len(quads))
+    return (
+        facts.with_columns(answer=pl.Series(counts, dtype=pl.Int64)),
+        quads.with_columns(answer=pl.Series(relations, dtype=pl.String)),
+    )
+
+
+@pytest.mark.parametrize("seed", range(42))
+def test_score_equals_the_oracle(seed):
+    draws = random.Random(seed)
+    facts, quads = answered(oracle.random_base(seed)[0], draws, **draws.choice(oracle.DESIGNS))
+    if seed % 2:
+        facts = facts.sample(fraction=1, shuffle=True, seed=seed)
+        quads = quads.sample(fraction=0.7, shuffle=True, seed=seed)
+    as_strings = pl.selectors.enum().cast(pl.String)
+    facts = facts.with_columns(as_strings) if draws.random() < 0.4 else facts
+    quads = quads.with_columns(as_strings) if draws.random() < 0.4 else quads
+    for by, groups_of in GROUPS.items():
+        hits = defaultdict(list)
+        for quad, verdicts in oracle.verdicts(facts, quads):
+            for group in groups_of(quad):
+                for metric, hit in verdicts.items():
+                    hits[group, metric].append(hit)
+        scores = earcore.score(facts, quads, by=by).filter(pl.col("n") > 0).rows(named=True)
+        found = {(row.get(by), row["metric"]): (row["value"], row["n"]) for row in scores}
+        assert found == {key: pytest.approx((fmean(h), len(h))) for key, h in hits.items()}
+
+
+def test_no_quads_have_no_score(kb):
+    facts, quads = answered(kb, random.Random(0))
+    scores = earcore.score(facts, quads.clear())
+    assert scores["value"].to_list() == [None] * 7
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda f, q: (pl.concat([f, f[:1]]), q), "fact .*human.* is a duplicate"),
+        (lambda f, q: (f, pl.concat([q, q[2:3]])), "quad .* is a duplicate"),
+        (lambda f, q: (f[1:], q), r"\('human', 'fingers'\) is missing"),
+        (lambda f, q: (f, q.with_columns(subject_b=pl.lit("dog"))), "'dog'.* is missing"),
+        (lambda f, q: (f, q.with_columns(answer=pl.lit("fewer"))), "'fewer' is not less"),
+        (lambda f, q: (f.with_columns(answer=2.5), q), "'2.5' is not a whole number"),
+        (lambda f, q: (f.drop("answer"), q), "lacks the column 'answer'"),
+    ],
+)
+def test_faults_are_named(kb, spoil, message):
+    with pytest.raises(InputError, match=message):
+        earcore.score(*spoil(*answered(kb, random.Random(0))))
+
+
+def test_a_duplicate_is_found_across_threads():
+    kb = {f"s{s}": {f"e{e}": 1 for e in range(40)} for s in range(10)}
+    facts, quads = answered(kb, random.Random(0))
+    with pytest.raises(InputError, match=f"row {len(quads) + 1}: the quad"):
+        earcore.score(facts, pl.concat([quads, quads[:1]]))
