@@ -25,8 +25,18 @@ def random_base(subjects, elements, density, seed=0):
     )
 
 
-def race(title, items, contestants, check=None, rounds=5):
-    """Time each contestant once a round, and return their best times. The first is earcore."""
+def seconds(work):
+    start = time.perf_counter()
+    result = work()  # noqa: F841 (freeing it is not timed)
+    return time.perf_counter() - start
+
+
+def race(title, items, contestants, check=None, rounds=3, streak=3):
+    """Return each contestant's best time. The first is earcore.
+
+    In a round each runs `streak` times in a row, so that all find their own allocator warm.
+    Otherwise those that follow another user of Polars would inherit its pages, and the rest not.
+    """
     print(f"\n{title}: {items:,}")
     if check:
         ours, *peers = contestants.values()
@@ -37,13 +47,10 @@ def race(title, items, contestants, check=None, rounds=5):
     best = dict.fromkeys(contestants, float("inf"))
     for _ in range(rounds):
         for name, contestant in contestants.items():
-            start = time.perf_counter()
-            result = contestant()
-            best[name] = min(best[name], time.perf_counter() - start)
-            del result
-    for name, seconds in best.items():
-        ratio = seconds / best["earcore"]
-        print(f"  {name:36}{seconds * 1e3:12,.1f} ms {items / seconds:16,.1f}/s {ratio:7.2f}x")
+            best[name] = min(best[name], *(seconds(contestant) for _ in range(streak)))
+    for name, least in best.items():
+        ratio = least / best["earcore"]
+        print(f"  {name:36}{least * 1e3:12,.1f} ms {items / least:16,.1f}/s {ratio:7.2f}x")
     return best
 
 

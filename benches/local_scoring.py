@@ -53,7 +53,7 @@ def compare(model, peer, prompt, ratio):
     for size in (4, 16):
         contestants[f"lm-eval, batches of {size}"] = lambda size=size: lm_eval(peer, texts, size)
     scores = torch.tensor(ours(model, prompts))[::53]
-    target(race(f"score options, {prompt}", PROMPTS, contestants, rounds=1), ratio)
+    target(race(f"score options, {prompt}", PROMPTS, contestants, rounds=1, streak=1), ratio)
     gap = (scores - torch.tensor([unbatched(peer, text) for text in texts[::53]])).abs().max()
     require(f"{gap:.1e} from an unbatched pass, target 1e-4", gap <= 1e-4)
 

@@ -104,7 +104,7 @@ def test_relations_follow_the_sentence(reply, expected):
 def test_any_text_gets_a_status(kind):
     pieces = [
         *KUDU.split(),
-        *"0123456789.,:-'’\n(½é中<[",
+        *"0123456789.,:-'\u2019\n(½é中<[",
         "</think>",
         "<think>",
         "Answer",

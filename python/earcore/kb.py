@@ -50,7 +50,7 @@ class KnowledgeBase:
         return pairs - len(self.listed) if self.unlisted == "zero" else 0
 
     def describe(self) -> dict[str, object]:
-        """For a run's manifest. The SHA-256 is of the content, whatever file or order it came in."""
+        """For a run's manifest. The SHA-256 is of the content, in whatever file or order."""
         content = json.dumps([self.unlisted, self.subjects.to_list()]) + self.listed.write_csv()
         return {
             "name": self.name,

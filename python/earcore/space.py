@@ -54,13 +54,10 @@ class Space:
         start, end = min(offset, self.size), min(offset + length, self.size)
         require_memory(end - start, "quads", self._quad_bytes())
         if end - start == self.size and self._repeats_itself():
-            facts = self._tiled()
-        else:
-            starts = range(start, end, _ROWS_A_CALL) or [start]
-            parts = [self._build([(at, min(_ROWS_A_CALL, end - at))]) for at in starts]
-            facts = pl.concat(parts, rechunk=False)
-        relation = relation_between(pl.col("count_a"), pl.col("count_b"))
-        return facts.lazy().with_columns(relation=relation).collect()
+            return self._tiled()
+        starts = range(start, end, _ROWS_A_CALL) or [start]
+        parts = [self._build([(at, min(_ROWS_A_CALL, end - at))]) for at in starts]
+        return pl.concat(parts, rechunk=False)
 
     def batches(self, rows: int) -> Iterator[pl.DataFrame]:
         """The whole space, `rows` quads at a time."""
@@ -73,21 +70,22 @@ class Space:
         return 2 * (codes + (4 if self.kb.largest_count < 2**31 else 8)) + 1
 
     def _build(self, stretches: list[tuple[int, int]]) -> pl.DataFrame:
-        """The two facts of the quads in each (offset, length)."""
+        """The quads in each (offset, length)."""
         parts = []
         for (count_a, count_b), names in self._core.quads(stretches):
             columns = {"count_a": pl.lit(pl.Series(count_a)), "count_b": pl.lit(pl.Series(count_b))}
+            columns["relation"] = relation_between(*columns.values())
             # The core sends a pool of pieces and a list of picks; rust/space/pieces.rs says why.
             for name, (pool, picks) in zip(QUAD_NAMES, names, strict=True):
                 enum = self.kb.listed.schema[name[:-2]]
                 pieces = pl.lit(pl.Series(pool)).list.eval(pl.element().cat.to(enum))
                 picked = pieces.gather(pl.Series(picks))
                 columns[name] = picked.explode(empty_as_null=False, keep_nulls=False)
-            parts.append(pl.LazyFrame().select(columns[n].alias(n) for n in COLUMNS[:-1]))
+            parts.append(pl.LazyFrame().select(columns[n].alias(n) for n in COLUMNS))
         return pl.concat(pl.collect_all(parts, engine="in-memory"), rechunk=False)
 
     def _repeats_itself(self) -> bool:
-        """Whether the space is large, and every pair of subjects meets on every pair of elements."""
+        """Whether the space is large, and all subjects meet on every pair of elements."""
         subjects, elements = len(self.kb.subjects), len(self.kb.elements)
         pairs = subjects * (subjects - 1) // (1 if self.design["both_orders"] else 2)
         return self.size == pairs * elements**2 and self.size > 2 * _TILE_ROWS * subjects
@@ -120,7 +118,9 @@ class Space:
                     a_chunks.append(a_head(to - at))
                     b_chunks.append(b_slice(at, to - at))
         sides = (pl.concat(chunks, rechunk=False) for chunks in (a_chunks, b_chunks))
-        return pl.DataFrame([column for side in sides for column in side])[COLUMNS[:-1]]
+        facts = pl.DataFrame([column for side in sides for column in side]).lazy()
+        relation = relation_between(pl.col("count_a"), pl.col("count_b"))
+        return facts.select(*COLUMNS[:-1], relation=relation).collect()
 
 
 def expand(
