@@ -9,8 +9,9 @@ import logging
 import earcore
 import torch
 from earcore.models.hf import LocalModel
-from earcore.models.protocol import Options, Question, Settings
+from earcore.models.protocol import Options
 from earcore.models.spellings import spell
+from earcore.settings import Settings
 from harness import finish, race, require, target
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
@@ -21,10 +22,8 @@ RELATIONS = Options("relation")
 
 
 def ours(model, prompts):
-    replies = {}
-    questions = [Question(prompt.encode(), prompt, RELATIONS) for prompt in prompts]
-    model.ask(questions, replies.__setitem__)
-    return [replies[question.key].logprobs for question in questions]
+    scored = model.scorer(RELATIONS).score([model.render(prompt) for prompt in prompts])
+    return [logprobs for _, logprobs in sorted(scored)]
 
 
 def lm_eval(peer, texts, batch_size):

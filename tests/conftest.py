@@ -1,8 +1,12 @@
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
+import earcore
 import pytest
+from earcore.cli import main
+from service import Service
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -32,7 +36,6 @@ def kb():
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Run the command in this process. Returns its status, output and errors."""
-    from earcore.cli import main
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["earcore", *map(str, arguments)])
@@ -42,3 +45,22 @@ def cli(monkeypatch, capsys):
         return subprocess.CompletedProcess(arguments, stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def service(monkeypatch):
+    monkeypatch.setattr("earcore.hosted.live.FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr("earcore.hosted.batch.FIRST_POLL", 0.01)
+    monkeypatch.setattr("earcore.hosted.service.SETTLING_SECONDS", 0.2)
+    with closing(Service().start()) as running:
+        yield running
+
+
+@pytest.fixture
+def ask(service, kb):
+    """Probe the service with the small base: 9 facts and 17 quads."""
+
+    def probe(model="openai:gpt-4", **options):
+        return earcore.probe(model=model, **{"kb": kb, "base_url": service.url} | options)
+
+    return probe

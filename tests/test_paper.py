@@ -42,6 +42,20 @@ def test_the_recorded_replies_give_table_1(shared):
         assert ours == pytest.approx(cells, abs=tolerance)
 
 
+@pytest.mark.parametrize("flags", [[], ["--batch"]])
+def test_a_server_that_plays_back_gpt_4_gives_its_row(shared, service, cli, flags):
+    files = [shared / f"ear/recorded_{name}.parquet" for name in ("facts", "quads")]
+    recorded = [pl.read_parquet(file).filter(model="gpt-4", prompt="0shot-a") for file in files]
+    replies = dict(row for frame in recorded for row in frame["sentence", "reply"].rows())
+    service.reply = lambda prompt: replies[prompt.splitlines()[-1]]
+    options = ["-m", "openai:gpt-4", "-p", "0shot-a", "--base-url", service.url, "-o", "run"]
+    assert cli("run", shared / "ear/kb.csv", *options, *flags).returncode == 0
+    scores = earcore.open_run("run").scores
+    assert scores.equals(earcore.score_replies(*recorded, shared / "ear/kb.csv")[0].scores)
+    assert scores["value"][:6].to_list() == pytest.approx(TABLE_1["gpt-4", "0shot-a"], abs=0.035)
+    assert len(service.answered) == 270 + 6003
+
+
 def test_hard_replies(shared):
     hard = pl.read_ndjson(shared / "ear/hard_replies.jsonl", schema_overrides={"answer": pl.String})
     matches = 0

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from earcore.errors import EarcoreError as EarcoreError
     from earcore.kb import KnowledgeBase as KnowledgeBase
     from earcore.kb import load_kb as load_kb
+    from earcore.probing import estimate as estimate
     from earcore.probing import probe as probe
     from earcore.probing import probe_all as probe_all
     from earcore.prompts import with_prompts as with_prompts
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from earcore.runs import Run as Run
     from earcore.runs import open_run as open_run
     from earcore.scoring import score as score
+    from earcore.settings import Settings as Settings
     from earcore.space import Space as Space
     from earcore.space import expand as expand
     from earcore.summary import table as table
@@ -31,8 +33,10 @@ _MODULES = {
     "EarcoreError": "errors",
     "KnowledgeBase": "kb",
     "Run": "runs",
+    "Settings": "settings",
     "Space": "space",
     "canonicalise": "answers",
+    "estimate": "probing",
     "expand": "space",
     "load_kb": "kb",
     "open_run": "runs",

@@ -1,25 +1,76 @@
-"""Putting prompts to a model."""
+"""Putting prompts to models, through the answer store and within the budget."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 import polars as pl
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
-from earcore.models.protocol import Model, Options, Question, Reply
+from earcore.costs import Budget
+from earcore.errors import BudgetError, InputError, ModelError
+from earcore.estimates import estimate_all, render_estimates
+from earcore.models.protocol import Model, Reply
+from earcore.progress import confirm, is_interactive, progress, tell
+from earcore.questions import Job, Questions
+from earcore.settings import Settings
+from earcore.store import Store, holding
+
+ASK_ABOVE_DOLLARS = 3
+
+Work = Sequence[tuple[Model, Sequence[Job]]]
 
 
-def ask(model: Model, jobs: list[tuple[pl.Series, Options]], quiet: bool) -> list[pl.DataFrame]:
-    prompts = [(prompt, options) for texts, options in jobs for prompt in texts]
-    questions = [Question(b"%d" % i, *prompt) for i, prompt in enumerate(prompts)]
-    replies: dict[bytes, Reply] = {}
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), disable=quiet) as progress:
-        task = progress.add_task("asking", total=len(questions))
+def estimate_work(work: Work) -> pl.DataFrame:
+    with closing(Store()) as store:
+        return estimate_all([Questions(model, jobs, store) for model, jobs in work])
+
+
+def ask(work: Work, settings: Settings, quiet: bool) -> Iterator[list[pl.DataFrame]]:
+    """For each model in turn, the replies to each of its jobs."""
+    if not work:
+        return
+    with closing(Store()) as store:
+        everything = [Questions(model, jobs, store) for model, jobs in work]
+        unfinished = [questions for questions in everything if questions.missing]
+        _approve([q for q in unfinished if q.model.tariff], settings, quiet)
+        budget = Budget(settings.max_cost)
+        budget.committed = sum(questions.stored_cost for questions in everything)
+        for questions in unfinished:
+            questions.model.start(questions, budget)
+        for questions in everything:
+            if questions.missing:
+                _ask_one(questions, budget, quiet)
+            replies = questions.replies()
+            if questions.failure and all(r["reply"].is_null().all() for r in replies):
+                raise ModelError(questions.failure)
+            yield replies
+
+
+def _approve(hosted: list[Questions], settings: Settings, quiet: bool) -> None:
+    unpriced = [q.model for q in hosted if q.model.tariff and q.model.tariff.price is None]
+    if unpriced and settings.max_cost is not None:
+        raise InputError(
+            f"the price of {unpriced[0].name} is unknown, so --max-cost cannot hold; "
+            "give it with --price INPUT OUTPUT, in dollars for a million tokens"
+        )
+    may_ask = is_interactive() and not settings.yes and settings.max_cost is None
+    if not hosted or (quiet and not may_ask):
+        return
+    estimates = estimate_all(hosted)
+    may_be_dear = any(model.tariff and model.tariff.is_metered for model in unpriced)
+    must_ask = may_ask and (may_be_dear or float(estimates["cost"].sum()) > ASK_ABOVE_DOLLARS)
+    if must_ask or not quiet:
+        tell(render_estimates(estimates))
+    if must_ask and not confirm("Go on?"):
+        raise BudgetError("nothing was sent")
+
+
+def _ask_one(questions: Questions, budget: Budget, quiet: bool) -> None:
+    model = questions.model
+    # A second copy of the same command waits here, and then finds the replies stored.
+    with holding(questions.name), progress(model.name, questions.missing, quiet) as advance:
 
         def deliver(key: bytes, reply: Reply) -> None:
-            replies[key] = reply
-            progress.advance(task)
+            questions.receive(key, reply)
+            advance(1)
 
-        model.ask(questions, deliver)
-    schema = {"reply": pl.String, "status": pl.String, "logprobs": pl.List(pl.Float64)}
-    frame = pl.DataFrame([replies[q.key][:3] for q in questions], schema, orient="row")
-    return [frame[: len(jobs[0][0])], frame[len(jobs[0][0]) :]]
+        model.ask(questions, deliver, budget)

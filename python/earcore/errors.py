@@ -4,6 +4,8 @@ EarcoreError
     InputError      a file, frame, name or option is wrong
     TooLargeError   the job is past a limit, and was not started
     ModelError      a model cannot be loaded or asked
+    BudgetError     the run would cost more than was allowed
+    StoreError      the answer store cannot be read or written
 """
 
 from collections.abc import Collection, Iterator
@@ -23,6 +25,14 @@ class TooLargeError(EarcoreError):
 
 
 class ModelError(EarcoreError):
+    pass
+
+
+class BudgetError(EarcoreError):
+    pass
+
+
+class StoreError(EarcoreError):
     pass
 
 
@@ -54,3 +64,12 @@ def explaining(
         raise
     except causes as error:
         raise raising(f"{doing}: {first_line(error)}") from error
+
+
+@contextmanager
+def needing_extra(extra: str, user: str) -> Iterator[None]:
+    """Name the extra that an import is missing from."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModelError(f'{user} needs {error.name}: pip install "earcore[{extra}]"') from error

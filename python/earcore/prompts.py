@@ -5,6 +5,7 @@ import string
 import tomllib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
@@ -28,6 +29,11 @@ class Template:
     quad_instruction: str = ""
     fact_example: str = ""
     quad_example: str = ""
+
+    def opening(self, kind: Literal["fact", "quad"]) -> str:
+        """All of a prompt that comes before its sentence."""
+        texts = (getattr(self, f"{kind}_{part}") for part in ("instruction", "example"))
+        return "".join(f"{text}\n\n" for text in texts if text)
 
 
 _FILL_FACT = "Which number belongs in place of <mask> in the sentence? Reply with that number only."
@@ -135,17 +141,17 @@ def _read_template(path: Path) -> Template:
     return Template(path.name, **{key: text.strip() for key, text in texts.items()})
 
 
-def add_prompts(probes: pl.DataFrame, template: Template) -> pl.DataFrame:
-    if "subject_a" in probes.columns:
-        form, lead = template.quad, (template.quad_instruction, template.quad_example)
-    else:
-        form, lead = template.fact, (template.fact_instruction, template.fact_example)
+def add_sentences(probes: pl.DataFrame, template: Template) -> pl.DataFrame:
+    form = template.quad if "subject_a" in probes.columns else template.fact
     parts = []
     for text, name, _, _ in string.Formatter().parse(form):
         parts += [pl.lit(text), pl.col(name)] if name else [pl.lit(text)]
-    opening = "".join(f"{text}\n\n" for text in lead if text)
-    probes = probes.with_columns(sentence=pl.concat_str(parts))
-    return probes.with_columns(prompt=opening + pl.col("sentence"))
+    return probes.with_columns(sentence=pl.concat_str(parts))
+
+
+def add_prompts(probes: pl.DataFrame, template: Template) -> pl.DataFrame:
+    opening = template.opening("quad" if "subject_a" in probes.columns else "fact")
+    return add_sentences(probes, template).with_columns(prompt=opening + pl.col("sentence"))
 
 
 def with_prompts(

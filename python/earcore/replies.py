@@ -10,7 +10,7 @@ from earcore.answers import Kind, read_answers
 from earcore.errors import InputError
 from earcore.files import FilePath
 from earcore.kb import BaseSource, KnowledgeBase, kb_from_table, load_kb
-from earcore.prompts import add_prompts, load_template
+from earcore.prompts import add_sentences, load_template
 from earcore.runs import Run, new_manifest
 from earcore.schema import FACT_NAMES, QUAD_NAMES, categories, relation_between
 from earcore.space import COLUMNS
@@ -63,7 +63,7 @@ def _prepare(
         table.refuse_first(frame["count" + side].is_null(), lambda _: "the count is unknown")
     names = _run_names(table, "prompt", "prompt unnamed" if prompt is None else str(prompt))
     if prompt is not None and "sentence" not in frame.columns:
-        frame = add_prompts(frame, load_template(prompt, kb))
+        frame = add_sentences(frame, load_template(prompt, kb))
     repeat = cells.read_counts(table, "repeat", None) if "repeat" in frame.columns else pl.lit(0)
     frame = frame.with_columns(
         pl.col("reply").cast(pl.String),

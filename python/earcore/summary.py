@@ -139,8 +139,22 @@ def _notes(run: Run, row: Row) -> Iterable[str]:
             yield f"    the options held {coverage:.0%} of the probability{caution}"
         if (constant := row[f"{name}_constant"]) is not None:
             yield f"    near-constant: at least {NEAR_CONSTANT:.0%} of the answers are {constant}"
+    usage = run.manifest.get("usage") or {}
+    if usage:
+        yield f"  usage: {_usage(usage)}"
+        for change in usage["adapted"]:
+            yield f"    as the service required, requests were sent with {change}"
     if run.missing:
         yield (
             f"  INCOMPLETE: {run.missing:,} replies did not arrive, and only {row['n']:,} quads "
             "are scored. Repeat the command to ask for the rest."
         )
+        if usage.get("failure"):
+            yield f"    the last failure: {usage['failure']}"
+
+
+def _usage(usage: Row) -> str:
+    if usage["input_tokens"] is None:
+        return "the service did not report it"
+    cost = "price unknown" if usage["cost"] is None else "${cost:,.2f}"
+    return f"{{input_tokens:,}} tokens in, {{output_tokens:,}} out, {cost}".format(**usage)

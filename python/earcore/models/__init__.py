@@ -1,12 +1,13 @@
-"""Back ends. A new one implements `protocol.Model` and gets a line in BACK_ENDS."""
+"""Back ends. A new one extends `protocol.Model` and gets a line in BACK_ENDS."""
 
 from importlib import import_module
 
-from earcore.errors import InputError, ModelError
-from earcore.models.protocol import Model, Settings
+from earcore.errors import InputError, needing_extra
+from earcore.models.protocol import Model
+from earcore.settings import Settings
 
 # prefix: module, class
-BACK_ENDS = {"hf": ("hf", "LocalModel")}
+BACK_ENDS = {"hf": ("hf", "LocalModel"), "openai": ("openai", "HostedModel")}
 
 
 def open_model(spec: str, settings: Settings) -> Model:
@@ -16,9 +17,8 @@ def open_model(spec: str, settings: Settings) -> Model:
         forms = ", ".join(f"{prefix}:NAME" for prefix in [*BACK_ENDS, "baseline"])
         raise InputError(f"the model {spec!r} must be named as one of {forms}")
     module, class_name = BACK_ENDS[prefix]
-    try:
+    with needing_extra("local", spec):
         back_end = getattr(import_module(f"{__name__}.{module}"), class_name)
-    except ModuleNotFoundError as error:
-        raise ModelError(f'{spec} needs {error.name}: pip install "earcore[local]"') from error
     model: Model = back_end(name, settings)
+    model.name = spec
     return model

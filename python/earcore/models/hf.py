@@ -13,18 +13,20 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTra
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 from transformers.utils.logging import disable_progress_bar
 
+from earcore.costs import Budget
 from earcore.errors import InputError, ModelError, explaining
 from earcore.local.options import OptionScorer
 from earcore.local.packing import pack_linear_layers
-from earcore.models.protocol import Deliver, Options, Question, Reply, Settings
+from earcore.models.protocol import Deliver, Model, Options, Question, Reply
 from earcore.models.spellings import spell
+from earcore.settings import Settings
 
 # The reply is begun for the model. Without this, small models put 2% of their probability on the
 # options and the rest on restating the sentence.
 CUE = "Answer:"
 
 
-class LocalModel:
+class LocalModel(Model):
     method = "options scored"
 
     def __init__(self, name: str, settings: Settings) -> None:
@@ -41,7 +43,7 @@ class LocalModel:
             self._tokenizer = AutoTokenizer.from_pretrained(self._name, **self._source())
         saved = str(self._config.dtype or torch.float32).removeprefix("torch.")
         self._dtype = settings.dtype or ("float32" if self._device.type == "cpu" else saved)
-        self.description: dict[str, object] = {
+        self.description = {
             "revision": _folder_digest(self._name) or self._revision,
             "dtype": self._dtype,
             "chat_template": bool(self._tokenizer.chat_template),
@@ -51,7 +53,7 @@ class LocalModel:
     def identity(self, options: Options) -> object:
         return ["hf", self._name, self.description, spell(options)]
 
-    def ask(self, questions: Iterable[Question], deliver: Deliver) -> None:
+    def ask(self, questions: Iterable[Question], deliver: Deliver, budget: Budget) -> None:
         groups = groupby(questions, lambda question: question.options)
         # Every prompt is checked before the first is scored.
         jobs = [(o, [(q.key, self.render(q.prompt)) for q in group]) for o, group in groups]
@@ -61,6 +63,8 @@ class LocalModel:
                 for i, logprobs in self.scorer(options).score([text for _, text in keyed]):
                     best = max(range(len(labels)), key=logprobs.__getitem__)
                     deliver(keyed[i][0], Reply(labels[best], logprobs=logprobs))
+        # The next model needs the memory.
+        vars(self).pop("weights", None)
 
     def scorer(self, options: Options) -> OptionScorer:
         return OptionScorer(

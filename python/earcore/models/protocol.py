@@ -1,21 +1,11 @@
 """What every back end takes and gives: prompts in, replies out."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
-from earcore.errors import require_choice
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """How to run a model. `probe` documents each; a back end reads those that concern it."""
-
-    dtype: str | None = None
-    device: str | None = None
-
-    def __post_init__(self) -> None:
-        require_choice("dtype", self.dtype, [None, "float32", "bfloat16", "float16"])
+from earcore.costs import Budget, Tariff
 
 
 @dataclass(frozen=True)
@@ -37,19 +27,37 @@ class Reply(NamedTuple):
     stop: Literal["refused", "truncated", "error"] | None = None
     logprobs: list[float] | None = None
     """Of each option: the counts from 0 up, or less, same and more."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    served: str | None = None
+    """The model that the service says it used."""
+    note: str | None = None
+    """How the request was adapted to the service, or why no reply arrived."""
 
 
 Deliver = Callable[[bytes, Reply], None]
 
 
-class Model(Protocol):
+class Model(ABC):
+    """`questions` may be iterated again, and then holds only those that still lack a reply."""
+
+    name: str
+    """As the user gave it, with its prefix."""
     method: str
     """`options scored` or `text generated`."""
     description: dict[str, object]
     """The revision and all else that tells this model's runs from another's of its name."""
+    tariff: Tariff | None = None
+    """None for a model that runs on this machine."""
 
+    @abstractmethod
     def identity(self, options: Options) -> object:
         """All that determines a reply, apart from the prompt, as JSON data."""
 
-    def ask(self, questions: Iterable[Question], deliver: Deliver) -> None:
+    def start(self, questions: Iterable[Question], budget: Budget) -> None:  # noqa: B027
+        """Begin any work that can go on elsewhere while other models are asked."""
+
+    @abstractmethod
+    def ask(self, questions: Iterable[Question], deliver: Deliver, budget: Budget) -> None:
         """Deliver a reply under each question's key, in any order, as soon as it is known."""

@@ -1,0 +1,39 @@
+"""The `earcore` command. Each command imports what it needs, so that --help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import earcore
+from earcore.cli import probing
+from earcore.cli.options import new_app
+from earcore.errors import EarcoreError
+
+app = new_app("Does a language model reason with what it knows?")
+app.add_typer(probing.app)
+
+
+@app.callback(invoke_without_command=True)
+def top(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if context.invoked_subcommand is None:
+        print(f"earcore {earcore.__version__}" if version else context.get_help())
+
+
+def main() -> None:
+    try:
+        sys.exit(app(standalone_mode=False, prog_name="earcore"))
+    except typer.TyperException as error:
+        _fail(error.format_message(), 2)
+    except (EarcoreError, OSError) as error:
+        _fail(str(error), 1)
+    except (typer.Abort, KeyboardInterrupt):
+        _fail("interrupted", 130)
+
+
+def _fail(cause: str, status: int) -> None:
+    print("earcore:", " ".join(cause.split()), file=sys.stderr)
+    sys.exit(status)

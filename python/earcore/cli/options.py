@@ -1,0 +1,62 @@
+"""Groups of options that several commands share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any, Literal, get_args
+
+import typer
+
+Command = Callable[..., None]
+Group = dict[str, Any]
+
+
+@dataclass
+class Reading:
+    blank: Annotated[Literal["zero", "unknown"] | None, "What a blank count means."] = None
+    unlisted: Annotated[Literal["zero", "unknown"], "What an unlisted pair means."] = "zero"
+
+
+@dataclass
+class Design:
+    include_double_null: Annotated[bool, "Also ask about elements that both subjects lack."] = False
+    include_zero_ties: Annotated[bool, "Keep quads whose two counts are both zero."] = True
+    both_orders: Annotated[bool, "Also give each pair of subjects mirrored."] = False
+
+
+def new_app(summary: str | None = None) -> typer.Typer:
+    return typer.Typer(
+        help=summary, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+
+
+def with_options(**groups: Any) -> Callable[[Command], Command]:
+    """Make each field of each dataclass an option. The command gets a dict for each class."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathering(**given: Any) -> None:
+            gathered = {
+                name: {field.name: given.pop(field.name) for field in fields(group)}
+                for name, group in groups.items()
+            }
+            command(**given, **gathered)
+
+        own = [p for p in signature(command).parameters.values() if p.name not in groups]
+        added = [_option(field) for group in groups.values() for field in fields(group)]
+        vars(gathering)["__signature__"] = signature(command).replace(parameters=own + added)
+        gathering.__annotations__ = {p.name: p.annotation for p in own + added}
+        return gathering
+
+    return decorate
+
+
+def _option(field: Any) -> Parameter:
+    kind, text = get_args(field.type)
+    # A switch that is off by default needs no --no- form.
+    names = ["--" + field.name.replace("_", "-")] if field.default is False else []
+    annotation = Annotated[kind, typer.Option(*names, help=text)]  # type: ignore[valid-type]
+    return Parameter(
+        field.name, Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation
+    )

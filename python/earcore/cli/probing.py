@@ -1,0 +1,118 @@
+"""The commands for probing with a knowledge base."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import earcore
+from earcore.cli.options import Design, Group, Reading, new_app, with_options
+from earcore.errors import InputError, ModelError
+from earcore.settings import Settings
+
+DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+PROMPTS = "question, 0shot-a, 0shot-b, 1shot-b or a template file"
+
+Base = Annotated[str, Argument(metavar="KB", help="A subject,element,count file, or a built-in.")]
+
+app = new_app()
+
+
+@app.command()
+@with_options(reading=Reading, design=Design, settings=Settings)
+def run(
+    kb: Base = "starter",
+    *,
+    model: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            "-m",
+            help=f"hf:NAME, openai:NAME or baseline:NAME. Repeatable. [default: {DEFAULT_MODEL}]",
+        ),
+    ] = None,
+    prompt: Annotated[
+        list[str] | None, Option("--prompt", "-p", help=f"{PROMPTS}. Repeatable.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", help="The run's folder, or the runs' parent. [default: under runs/]"),
+    ] = None,
+    repeats: Annotated[int, Option(help="Ask each prompt so many times.")] = 1,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show the calls and price.")] = False,
+    reading: Group,
+    design: Group,
+    settings: Group,
+) -> None:
+    """Probe models with a knowledge base and print Table 1."""
+    from earcore.estimates import render_estimates
+
+    models, prompts = model or [DEFAULT_MODEL], prompt or ["question"]
+    base, options = earcore.load_kb(kb, **reading), design | settings | {"repeats": repeats}
+    if dry_run:
+        print(render_estimates(earcore.estimate(base, models, prompts, **options)))
+        return
+    if out and len(models) == len(prompts) == 1:
+        runs = [earcore.probe(base, models[0], prompt=prompts[0], out=out, **options)]
+    else:
+        runs = earcore.probe_all(base, models, prompts, out=out or "runs", **options)
+    if missing := sum(run.missing for run in runs):
+        raise ModelError(f"{missing:,} replies did not arrive; repeat the command to ask for them")
+
+
+@app.command()
+@with_options(reading=Reading, design=Design)
+def expand(
+    kb: Base,
+    *,
+    out: Annotated[Path, Option("--out", "-o", help="A .parquet, .csv or .jsonl for the quads.")],
+    facts: Annotated[Path | None, Option(help="A file for the facts too.")] = None,
+    prompt: Annotated[str | None, Option("--prompt", "-p", help=f"Add {PROMPTS}.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace existing files.")] = False,
+    reading: Group,
+    design: Group,
+) -> None:
+    """Write every quad of a knowledge base to a file."""
+    from earcore.export import export
+
+    for path in (out, facts):
+        if path and path.exists() and not overwrite:
+            raise InputError(f"{path} exists; name another file, or pass --overwrite")
+    space = earcore.Space(earcore.load_kb(kb, **reading), **design)
+    export(space, out, facts, prompt)
+    print(f"Wrote {space.size:,} quads to {out}")
+
+
+@app.command()
+@with_options(reading=Reading)
+def score(
+    folders: Annotated[
+        list[Path] | None, Argument(metavar="[RUN]...", help="Run folders to read again.")
+    ] = None,
+    *,
+    facts: Annotated[Path | None, Option(help="A file of facts with a reply column.")] = None,
+    quads: Annotated[Path | None, Option(help="A file of quads with a reply column.")] = None,
+    kb: Annotated[str | None, Option(help="The true counts, if the facts lack them.")] = None,
+    prompt: Annotated[str | None, Option("--prompt", "-p", help=f"Asked: {PROMPTS}.")] = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", help="The run's folder, or the runs' parent.")
+    ] = None,
+    reading: Group,
+) -> None:
+    """Score replies that were made elsewhere, or the raw replies of saved runs."""
+    from earcore.runs import folder_name
+    from earcore.summary import render
+
+    if (facts is None) != (quads is None) or not (folders or facts):
+        raise InputError("give run folders, or both --facts and --quads")
+    runs = [earcore.open_run(folder).reread() for folder in folders or []]
+    if facts and quads:
+        base = None if kb is None else earcore.load_kb(kb, **reading)
+        runs += earcore.score_replies(facts, quads, base, prompt=prompt)
+    print(render(runs))
+    if out is None:
+        return
+    for run in runs:
+        folder = out if len(runs) == 1 else out / folder_name(run.manifest)
+        run.save(folder)
+        print(f"Saved in {folder}")

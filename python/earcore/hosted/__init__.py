@@ -1,0 +1,1 @@
+"""Calling a service that speaks OpenAI's API, live or in batches."""

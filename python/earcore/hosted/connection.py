@@ -1,0 +1,50 @@
+"""Sending one request."""
+
+import asyncio
+import json
+from typing import Any
+
+import aiohttp
+import httpx2
+from httpx_aiohttp.httpx2 import Httpx2AiohttpClient
+
+from earcore.errors import ModelError, explaining
+from earcore.hosted.endpoint import Endpoint
+
+NETWORK_ERRORS = (httpx2.RequestError, aiohttp.ClientError, OSError)
+
+
+def is_unsent(error: BaseException) -> bool:
+    """Whether the request failed before the server could have read it."""
+    never_connected = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+    return isinstance(error, httpx2.ProxyError) or isinstance(error.__cause__, never_connected)
+
+
+class Connection:
+    """httpx, for its proxy and CA settings, over aiohttp: its own pool collapses under load."""
+
+    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+        self._url, self._timeout = httpx2.URL(f"{endpoint.url}/chat/completions"), timeout
+        headers = {"Content-Type": "application/json", "User-Agent": "earcore"}
+        self._headers = httpx2.Headers(headers | endpoint.headers)
+        doing = "cannot use the proxy or CA settings"
+        with explaining(doing, OSError, ValueError, raising=ModelError):
+            # Most servers close an idle connection after five seconds.
+            limits = httpx2.Limits(max_connections=None, keepalive_expiry=4)
+            self._client = Httpx2AiohttpClient(
+                limits=limits, timeout=httpx2.Timeout(None, connect=20)
+            )
+
+    async def post(self, body: object) -> tuple[int, httpx2.Headers, Any]:
+        """The status, the headers and the JSON, or the text if it is none."""
+        content = json.dumps(body).encode()
+        request = httpx2.Request("POST", self._url, headers=self._headers, content=content)
+        async with asyncio.timeout(self._timeout):
+            response = await self._client.send(request)
+        try:
+            return response.status_code, response.headers, json.loads(response.content)
+        except (ValueError, RecursionError):
+            return response.status_code, response.headers, response.text
+
+    async def close(self) -> None:
+        await self._client.aclose()
