@@ -39,9 +39,9 @@ def export(
 
 
 def _require_disk(quads: int, first: pl.DataFrame, path: Path) -> None:
-    text = {".csv": first.write_csv, ".jsonl": first.write_ndjson}.get(output_format(path))
+    text = {".csv": first.write_csv(), ".jsonl": first.write_ndjson()}.get(output_format(path))
     # Parquet packs a quad into about a byte.
-    row_bytes = len(text()) / max(1, len(first)) if text else 1
+    row_bytes = len(text) / max(1, len(first)) if text else 1
     with explaining(f"cannot write {path}", OSError):
         free = shutil.disk_usage(nearest_folder(path.parent)).free
     require_room(quads, "quads", row_bytes, free, "disk")

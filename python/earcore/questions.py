@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -12,18 +13,16 @@ from earcore.store import Store, digest, reply_key
 # Prompts become Python objects only this many at a time, which keeps memory flat.
 CHUNK = 1000
 
-REPLY_SCHEMA = pl.Schema(
-    {
-        "reply": pl.String,
-        "status": pl.String,
-        "logprobs": pl.List(pl.Float64),
-        "input_tokens": pl.Int64,
-        "output_tokens": pl.Int64,
-        "cost": pl.Float64,
-        "served": pl.String,
-        "note": pl.String,
-    }
-)
+REPLY_SCHEMA: dict[str, Any] = {
+    "reply": pl.String,
+    "status": pl.String,
+    "logprobs": pl.List(pl.Float64),
+    "input_tokens": pl.Int64,
+    "output_tokens": pl.Int64,
+    "cost": pl.Float64,
+    "served": pl.String,
+    "note": pl.String,
+}
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ def _run_names(table: Table, column: str, otherwise: str) -> pl.Expr:
     names = table.frame[column].cast(pl.String).fill_null(otherwise)
     # `earcore expand` writes each row's whole text under `prompt`, and that names no run.
     first_name = table.frame.select(cs.matches("^subject(_a)?$").cast(pl.String)).to_series()
-    if column == "prompt" and names.str.contains(first_name, literal=True).all():
+    if column == "prompt" and names.str.contains(pl.lit(first_name), literal=True).all():
         return pl.lit(otherwise)
     return pl.lit(names)
 

@@ -48,7 +48,8 @@ def run(
     from earcore.estimates import render_estimates
 
     models, prompts = model or [DEFAULT_MODEL], prompt or ["question"]
-    base, options = earcore.load_kb(kb, **reading), design | settings | {"repeats": repeats}
+    base = earcore.load_kb(kb, **reading)
+    options: Group = {"repeats": repeats, **design, **settings}
     if dry_run:
         print(render_estimates(earcore.estimate(base, models, prompts, **options)))
         return
