@@ -2,10 +2,11 @@
 
 import random
 
-import earcore
 import polars as pl
-from earcore.schema import RELATION, STATUS
 from harness import SHARED, finish, race, target
+
+import earcore
+from earcore.schema import RELATION, STATUS
 
 WORDS = {
     **dict.fromkeys(["less", "fewer", "smaller", "lower"], "less"),

@@ -1,12 +1,13 @@
 """`expand` beside Polars, NumPy and DuckDB. Each peer returns the same columns and types."""
 
 import duckdb
-import earcore
 import numpy as np
 import polars as pl
+from harness import finish, race, random_base, target
+
+import earcore
 from earcore.schema import RELATION
 from earcore.space import COLUMNS
-from harness import finish, race, random_base, target
 
 
 def side(frame, suffix):

@@ -6,15 +6,16 @@ best batch size. earcore scores all 16 spellings. Both get the same 160 consecut
 
 import logging
 
-import earcore
 import torch
+from harness import finish, race, require, target
+from lm_eval.api.instance import Instance
+from lm_eval.models.huggingface import HFLM
+
+import earcore
 from earcore.models.hf import LocalModel
 from earcore.models.protocol import Options
 from earcore.models.spellings import spell
 from earcore.settings import Settings
-from harness import finish, race, require, target
-from lm_eval.api.instance import Instance
-from lm_eval.models.huggingface import HFLM
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTS = 160

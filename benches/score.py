@@ -1,11 +1,12 @@
 """`score` beside Polars, with the join of quads to their facts included."""
 
-import earcore
 import polars as pl
-from earcore import baselines
-from earcore.schema import QUAD_NAMES, categories
 from harness import finish, race, random_base, target
 from polars.testing import assert_frame_equal
+
+import earcore
+from earcore import baselines
+from earcore.schema import QUAD_NAMES, categories
 
 
 def metrics(joined, n):

@@ -3,10 +3,11 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-import earcore
 import pytest
-from earcore.cli import main
 from service import Service
+
+import earcore
+from earcore.cli import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -1,8 +1,9 @@
 import random
 
-import earcore
 import polars as pl
 import pytest
+
+import earcore
 from earcore.errors import InputError
 
 CAR = "A car usually has <mask> legs."

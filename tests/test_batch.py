@@ -2,8 +2,9 @@ import itertools
 import pkgutil
 
 import pytest
-from earcore.errors import ModelError
 from service import error
+
+from earcore.errors import ModelError
 
 
 def sizes(service):

@@ -2,9 +2,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import earcore
 import polars as pl
 import pytest
+
+import earcore
 
 READERS = {"csv": pl.read_csv, "jsonl": pl.read_ndjson, "parquet": pl.read_parquet}
 

@@ -1,9 +1,10 @@
 import io
 
-import earcore
 import pytest
-from earcore.errors import BudgetError, InputError
 from service import completion
+
+import earcore
+from earcore.errors import BudgetError, InputError
 
 
 def test_a_dry_run_prices_the_missing_calls_and_sends_nothing(ask, service, kb, cli):

@@ -6,12 +6,13 @@ import random
 import ssl
 from contextlib import closing
 
-import earcore
 import pytest
 import trustme
 from aiohttp import web
-from earcore.errors import InputError, ModelError
 from service import Service, completion, error
+
+import earcore
+from earcore.errors import InputError, ModelError
 
 MEDIUM = {f"s{s}": {f"e{e}": s + e + 1 for e in range(5)} for s in range(6)}  # 30 + 375 prompts
 

@@ -1,8 +1,9 @@
 from pathlib import Path
 
-import earcore
 import polars as pl
 import pytest
+
+import earcore
 from earcore.errors import InputError
 
 CLEAN = "subject,element,count\ncat,legs,4\ncat,tails,1\ntricycle,wheels,3\n"

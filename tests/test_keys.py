@@ -2,10 +2,11 @@ import logging
 import traceback
 from pathlib import Path
 
-import earcore
 import pytest
-from earcore.errors import EarcoreError, InputError
 from service import error
+
+import earcore
+from earcore.errors import EarcoreError, InputError
 
 KEY = "sk-test-0123456789abcdef"
 

@@ -2,11 +2,12 @@
 
 import math
 
-import earcore
 import pytest
 import torch
 import transformers
 from conftest import CHAT_MODEL
+
+import earcore
 from earcore.errors import InputError, ModelError
 from earcore.local import passes
 from earcore.local.options import OptionScorer

@@ -1,8 +1,9 @@
 """The first paper's own data."""
 
-import earcore
 import polars as pl
 import pytest
+
+import earcore
 from earcore.schema import METRICS, QUAD_NAMES
 
 TABLE_1 = {

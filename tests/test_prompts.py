@@ -1,7 +1,8 @@
 from pathlib import Path
 
-import earcore
 import pytest
+
+import earcore
 from earcore.errors import InputError
 
 TEMPLATE = """

@@ -6,9 +6,10 @@ import sys
 import time
 from pathlib import Path
 
-import earcore
 import pytest
 from conftest import CHAT_MODEL
+
+import earcore
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
 import json
 from pathlib import Path
 
-import earcore
 import polars as pl
 import pytest
+
+import earcore
 from earcore.errors import InputError
 
 

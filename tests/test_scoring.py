@@ -2,10 +2,11 @@ import random
 from collections import defaultdict
 from statistics import fmean
 
-import earcore
 import oracle
 import polars as pl
 import pytest
+
+import earcore
 from earcore.errors import InputError
 
 GROUPS = {

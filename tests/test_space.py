@@ -1,9 +1,10 @@
 import random
 
-import earcore
 import oracle
 import polars as pl
 import pytest
+
+import earcore
 from earcore.errors import InputError, TooLargeError
 
 

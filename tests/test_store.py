@@ -9,10 +9,11 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-import earcore
 import pytest
-from earcore.errors import StoreError
 from service import Service
+
+import earcore
+from earcore.errors import StoreError
 
 LARGE = {f"s{s}": {f"e{e}": s + e + 1 for e in range(8)} for s in range(6)}
 PROMPTS = 48 + 15 * 64

@@ -3,15 +3,17 @@
 import asyncio
 import json
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx2
-from httpx_aiohttp.httpx2 import Httpx2AiohttpClient
+from httpx_aiohttp.httpx2.transport import AiohttpTransport
 
 from earcore.errors import ModelError, explaining
 from earcore.hosted.endpoint import Endpoint
 
 NETWORK_ERRORS = (httpx2.RequestError, aiohttp.ClientError, OSError)
+CONNECT_SECONDS = 20
 
 
 def is_unsent(error: BaseException) -> bool:
@@ -21,7 +23,11 @@ def is_unsent(error: BaseException) -> bool:
 
 
 class Connection:
-    """httpx, for its proxy and CA settings, over aiohttp: its own pool collapses under load."""
+    """httpx requests, handed straight to its aiohttp transport.
+
+    httpx's own pool collapses under load, and its client spends an eighth of a call on cookies,
+    redirects and authentication, of which we want none.
+    """
 
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
         self._url, self._timeout = httpx2.URL(f"{endpoint.url}/chat/completions"), timeout
@@ -31,20 +37,28 @@ class Connection:
         with explaining(doing, OSError, ValueError, raising=ModelError):
             # Most servers close an idle connection after five seconds.
             limits = httpx2.Limits(max_connections=None, keepalive_expiry=4)
-            self._client = Httpx2AiohttpClient(
-                limits=limits, timeout=httpx2.Timeout(None, connect=20)
-            )
+            self._transport = AiohttpTransport(limits=limits, proxy=_proxy_for(self._url))
 
     async def post(self, body: object) -> tuple[int, httpx2.Headers, Any]:
         """The status, the headers and the JSON, or the text if it is none."""
         content = json.dumps(body).encode()
         request = httpx2.Request("POST", self._url, headers=self._headers, content=content)
+        request.extensions = {"timeout": {"connect": CONNECT_SECONDS}}
         async with asyncio.timeout(self._timeout):
-            response = await self._client.send(request)
+            response = await self._transport.handle_async_request(request)
+            await response.aread()
         try:
             return response.status_code, response.headers, json.loads(response.content)
         except (ValueError, RecursionError):
             return response.status_code, response.headers, response.text
 
     async def close(self) -> None:
-        await self._client.aclose()
+        await self._transport.aclose()
+
+
+def _proxy_for(url: httpx2.URL) -> httpx2.Proxy | None:
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(url.netloc.decode()):
+        return None
+    return httpx2.Proxy(proxy if "://" in proxy else f"http://{proxy}")

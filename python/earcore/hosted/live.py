@@ -1,11 +1,12 @@
 """Asking many prompts at once, with the one policy for retries and for giving up."""
 
 import asyncio
+import gc
 import random
 from collections import deque
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from earcore.costs import Budget, likely_tokens
@@ -35,7 +36,7 @@ def ask_live(
     runner = asyncio.Runner(loop_factory=lambda: loop)
 
     def run() -> None:
-        with runner:
+        with runner, _collecting_seldom():
             runner.run(calls.run(questions))
 
     with ThreadPoolExecutor(1) as thread:
@@ -49,6 +50,17 @@ def ask_live(
                 loop.call_soon_threadsafe(calls.stop)
             raise
         finished.result()
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """By default the collector walks every request in flight many times over: a tenth of a call."""
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, 50_000), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)
 
 
 @dataclass(slots=True)

@@ -64,7 +64,7 @@ class BatchService:
                         job.forget()
                         raise
                     if self.exists(job):
-                        return None
+                        return
                     if not tries_left:
                         raise
                 else:
