@@ -7,7 +7,7 @@ from harness import finish, race, random_base, target
 
 import earcore
 from earcore.schema import RELATION
-from earcore.space import COLUMNS
+from earcore.space.quads import COLUMNS
 
 
 def side(frame, suffix):

@@ -5,8 +5,8 @@ from harness import finish, race, random_base, target
 from polars.testing import assert_frame_equal
 
 import earcore
-from earcore import baselines
 from earcore.schema import QUAD_NAMES, categories
+from earcore.scores import baselines
 
 
 def metrics(joined, n):

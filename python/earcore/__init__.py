@@ -13,38 +13,38 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from earcore.answers import canonicalise as canonicalise
     from earcore.errors import EarcoreError as EarcoreError
-    from earcore.kb import KnowledgeBase as KnowledgeBase
-    from earcore.kb import load_kb as load_kb
-    from earcore.probing import estimate as estimate
-    from earcore.probing import probe as probe
-    from earcore.probing import probe_all as probe_all
+    from earcore.kb.loading import KnowledgeBase as KnowledgeBase
+    from earcore.kb.loading import load_kb as load_kb
     from earcore.prompts import with_prompts as with_prompts
-    from earcore.replies import score_replies as score_replies
-    from earcore.runs import Run as Run
-    from earcore.runs import open_run as open_run
-    from earcore.scoring import score as score
+    from earcore.runs.probing import estimate as estimate
+    from earcore.runs.probing import probe as probe
+    from earcore.runs.probing import probe_all as probe_all
+    from earcore.runs.replies import score_replies as score_replies
+    from earcore.runs.run import Run as Run
+    from earcore.runs.run import open_run as open_run
+    from earcore.runs.summary import table as table
+    from earcore.scores.scoring import score as score
     from earcore.settings import Settings as Settings
-    from earcore.space import Space as Space
-    from earcore.space import expand as expand
-    from earcore.summary import table as table
+    from earcore.space.quads import Space as Space
+    from earcore.space.quads import expand as expand
 
 # Names load on first use, so that `earcore --help` and the torch code start without Polars.
 _MODULES = {
     "EarcoreError": "errors",
-    "KnowledgeBase": "kb",
-    "Run": "runs",
+    "KnowledgeBase": "kb.loading",
+    "Run": "runs.run",
     "Settings": "settings",
-    "Space": "space",
+    "Space": "space.quads",
     "canonicalise": "answers",
-    "estimate": "probing",
-    "expand": "space",
-    "load_kb": "kb",
-    "open_run": "runs",
-    "probe": "probing",
-    "probe_all": "probing",
-    "score": "scoring",
-    "score_replies": "replies",
-    "table": "summary",
+    "estimate": "runs.probing",
+    "expand": "space.quads",
+    "load_kb": "kb.loading",
+    "open_run": "runs.run",
+    "probe": "runs.probing",
+    "probe_all": "runs.probing",
+    "score": "scores.scoring",
+    "score_replies": "runs.replies",
+    "table": "runs.summary",
     "with_prompts": "prompts",
 }
 __all__ = list(_MODULES)

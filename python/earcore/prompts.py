@@ -11,7 +11,7 @@ import polars as pl
 
 from earcore.errors import InputError, explaining
 from earcore.files import FilePath, read_text
-from earcore.kb import BaseSource, KnowledgeBase, load_kb
+from earcore.kb.loading import BaseSource, KnowledgeBase, load_kb
 from earcore.schema import FACT_NAMES, QUAD_NAMES
 
 

@@ -45,7 +45,7 @@ def run(
     settings: Group,
 ) -> None:
     """Probe models with a knowledge base and print Table 1."""
-    from earcore.estimates import render_estimates
+    from earcore.asking.estimates import render_estimates
 
     models, prompts = model or [DEFAULT_MODEL], prompt or ["question"]
     base = earcore.load_kb(kb, **reading)
@@ -74,7 +74,7 @@ def expand(
     design: Group,
 ) -> None:
     """Write every quad of a knowledge base to a file."""
-    from earcore.export import export
+    from earcore.space.export import export
 
     for path in (out, facts):
         if path and path.exists() and not overwrite:
@@ -101,8 +101,8 @@ def score(
     reading: Group,
 ) -> None:
     """Score replies that were made elsewhere, or the raw replies of saved runs."""
-    from earcore.runs import folder_name
-    from earcore.summary import render
+    from earcore.runs.run import folder_name
+    from earcore.runs.summary import render
 
     if (facts is None) != (quads is None) or not (folders or facts):
         raise InputError("give run folders, or both --facts and --quads")

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from earcore.costs import Budget
+from earcore.asking.costs import Budget
+from earcore.asking.store import cache_folder, digest, holding
 from earcore.errors import ModelError
 from earcore.hosted.chat import Chat, Failure
 from earcore.hosted.jobs import BatchJob
 from earcore.models.protocol import Deliver, Question, Reply
 from earcore.progress import tell
 from earcore.settings import Settings
-from earcore.store import cache_folder, digest, holding
 
 if TYPE_CHECKING:
     from openai.types import Batch

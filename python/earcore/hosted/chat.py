@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, Literal
 
-from earcore.costs import Tariff
+from earcore.asking.costs import Tariff
 from earcore.errors import ModelError
 from earcore.hosted.endpoint import Endpoint
 from earcore.hosted.prices import list_price

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from earcore.costs import Budget, likely_tokens
+from earcore.asking.costs import Budget, likely_tokens
 from earcore.errors import ModelError, first_line
 from earcore.hosted.chat import Chat, Failure
 from earcore.hosted.connection import NETWORK_ERRORS, Connection, is_unsent

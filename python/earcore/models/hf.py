@@ -13,7 +13,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTra
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 from transformers.utils.logging import disable_progress_bar
 
-from earcore.costs import Budget
+from earcore.asking.costs import Budget
 from earcore.errors import InputError, ModelError, explaining
 from earcore.local.options import OptionScorer
 from earcore.local.packing import pack_linear_layers

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from earcore.costs import Budget
+from earcore.asking.costs import Budget
 from earcore.hosted.batch import Batches
 from earcore.hosted.chat import Chat
 from earcore.hosted.endpoint import find_endpoint

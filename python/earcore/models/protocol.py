@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from earcore.costs import Budget, Tariff
+from earcore.asking.costs import Budget, Tariff
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The ways in which a model may spell each option."""
 
 from earcore.errors import TooLargeError
+from earcore.kb.numerals import NUMERALS
 from earcore.models.protocol import Options
-from earcore.numerals import NUMERALS
 
 MOST_COUNTS = 10_000
 

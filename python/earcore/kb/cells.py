@@ -4,7 +4,7 @@ import polars as pl
 
 from earcore import _core
 from earcore.errors import InputError
-from earcore.numerals import SMALL, TENS
+from earcore.kb.numerals import SMALL, TENS
 from earcore.tables import Table
 
 LARGEST_COUNT = 10**15

@@ -9,19 +9,19 @@ from typing import Any
 import polars as pl
 
 from earcore.answers import read_answers
-from earcore.baselines import BASELINES
+from earcore.asking.estimates import usage
+from earcore.asking.questions import Job
 from earcore.errors import InputError, require_choice, require_whole
-from earcore.estimates import usage
 from earcore.files import FilePath
-from earcore.kb import BaseSource
+from earcore.kb.loading import BaseSource
 from earcore.limits import require_memory
 from earcore.models import open_model
 from earcore.models.protocol import Model, Options
 from earcore.prompts import Template, add_sentences, load_template
-from earcore.questions import Job
-from earcore.runs import Manifest, Run, baseline_run, new_manifest
+from earcore.runs.run import Manifest, Run, baseline_run, new_manifest
+from earcore.scores.baselines import BASELINES
 from earcore.settings import Settings
-from earcore.space import Space
+from earcore.space.quads import Space
 
 DESIGN_OPTIONS = ("include_double_null", "include_zero_ties", "both_orders")
 PROBE_BYTES = 1000  # a probe's sentence, reply and bookkeeping

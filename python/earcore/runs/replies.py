@@ -5,15 +5,15 @@ import hashlib
 import polars as pl
 import polars.selectors as cs
 
-from earcore import cells
 from earcore.answers import Kind, read_answers
 from earcore.errors import InputError
 from earcore.files import FilePath
-from earcore.kb import BaseSource, KnowledgeBase, kb_from_table, load_kb
+from earcore.kb import cells
+from earcore.kb.loading import BaseSource, KnowledgeBase, kb_from_table, load_kb
 from earcore.prompts import add_sentences, load_template
-from earcore.runs import Run, new_manifest
+from earcore.runs.run import Run, new_manifest
 from earcore.schema import FACT_NAMES, QUAD_NAMES, categories, relation_between
-from earcore.space import COLUMNS
+from earcore.space.quads import COLUMNS
 from earcore.tables import Table, TableSource, read_table
 
 

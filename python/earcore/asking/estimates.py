@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from earcore.costs import likely_tokens
+from earcore.asking.costs import likely_tokens
+from earcore.asking.questions import Questions
 from earcore.models.protocol import Model
-from earcore.questions import Questions
 
 # Between the word that is asked for and a reasoning model's few hundred tokens.
 LIKELY_REPLY = 50

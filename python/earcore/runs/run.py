@@ -14,12 +14,12 @@ from typing import Any
 import polars as pl
 from polars.exceptions import PolarsError
 
-from earcore import baselines
 from earcore.answers import read_answers
 from earcore.errors import InputError, explaining
 from earcore.files import FilePath, nearest_folder, read_text, replacing
 from earcore.schema import FACT_NAMES, METRICS, STATUS
-from earcore.scoring import score
+from earcore.scores import baselines
+from earcore.scores.scoring import score
 from earcore.tables import write_table
 
 FORMAT = 1

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from earcore.baselines import BASELINES
-from earcore.runs import Run
+from earcore.runs.run import Run
 from earcore.schema import METRICS, STATUSES
-from earcore.scoring import tally
+from earcore.scores.baselines import BASELINES
+from earcore.scores.scoring import tally
 
 BY_ZEROS = ("no_zero", "one_zero", "two_zeros")
 NEAR_CONSTANT = 0.9  # the share of readable answers that one value takes

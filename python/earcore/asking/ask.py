@@ -5,14 +5,14 @@ from contextlib import closing
 
 import polars as pl
 
-from earcore.costs import Budget
+from earcore.asking.costs import Budget
+from earcore.asking.estimates import estimate_all, render_estimates
+from earcore.asking.questions import Job, Questions
+from earcore.asking.store import Store, holding
 from earcore.errors import BudgetError, InputError, ModelError
-from earcore.estimates import estimate_all, render_estimates
 from earcore.models.protocol import Model, Reply
 from earcore.progress import confirm, is_interactive, progress, tell
-from earcore.questions import Job, Questions
 from earcore.settings import Settings
-from earcore.store import Store, holding
 
 ASK_ABOVE_DOLLARS = 3
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from earcore.asking import Work, ask, estimate_work
+from earcore.asking.ask import Work, ask, estimate_work
 from earcore.files import FilePath
-from earcore.kb import BaseSource
+from earcore.kb.loading import BaseSource
 from earcore.models.protocol import Model
-from earcore.plans import Plan, make_plans
-from earcore.runs import Run, finished_run, folder_name
+from earcore.runs.plans import Plan, make_plans
+from earcore.runs.run import Run, finished_run, folder_name
+from earcore.runs.summary import render
 from earcore.settings import Settings
-from earcore.summary import render
 
 
 def probe(

@@ -11,13 +11,13 @@ from typing import Literal
 
 import polars as pl
 
-from earcore import cells
 from earcore.errors import InputError, require_choice
+from earcore.kb import cells
 from earcore.limits import require_memory
 from earcore.schema import FACT_NAMES, categories
 from earcore.tables import Table, TableSource, read_table
 
-BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "bases").glob("*.csv"))}
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "built_in").glob("*.csv"))}
 
 Assumption = Literal["zero", "unknown"]
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from earcore.asking.store import Store, digest, reply_key
 from earcore.models.protocol import Model, Options, Question, Reply
-from earcore.store import Store, digest, reply_key
 
 # Prompts become Python objects only this many at a time, which keeps memory flat.
 CHUNK = 1000

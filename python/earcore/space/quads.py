@@ -8,7 +8,7 @@ import polars as pl
 
 from earcore import _core
 from earcore.errors import require_whole
-from earcore.kb import BaseSource, load_kb
+from earcore.kb.loading import BaseSource, load_kb
 from earcore.limits import require_memory
 from earcore.schema import FACT_NAMES, QUAD_NAMES, relation_between
 

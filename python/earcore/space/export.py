@@ -11,7 +11,7 @@ from earcore.errors import InputError, explaining
 from earcore.files import FilePath, nearest_folder
 from earcore.limits import require_room
 from earcore.prompts import add_prompts, load_template
-from earcore.space import Space
+from earcore.space.quads import Space
 from earcore.tables import output_format, write_table
 
 BATCH_ROWS = 2**18

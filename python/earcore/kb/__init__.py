@@ -1,0 +1,1 @@
+"""Knowledge bases: from what users have to clean facts."""

@@ -1,0 +1,1 @@
+"""Runs: planning, making, saving and summarising them."""

@@ -1,0 +1,1 @@
+"""The space of quads: whole, in parts, sampled or written to a file."""
