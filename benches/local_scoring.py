@@ -12,7 +12,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
 import earcore
-from earcore.models.hf import LocalModel
+from earcore.models.hf import open_local
 from earcore.models.protocol import Options
 from earcore.models.spellings import spell
 from earcore.settings import Settings
@@ -60,7 +60,7 @@ def compare(model, peer, prompt, ratio):
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    model = LocalModel(NAME, Settings(dtype="float32", device="cpu"))
+    model = open_local(NAME, Settings(dtype="float32", device="cpu"))
     peer = HFLM(NAME, dtype="float32", device="cpu")
     compare(model, peer, "0shot-a", 6)
     compare(model, peer, "1shot-b", 10)

@@ -11,6 +11,7 @@ from earcore.cli import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 
 
 @pytest.fixture(autouse=True)

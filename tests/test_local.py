@@ -6,6 +6,7 @@ import pytest
 import torch
 import transformers
 from conftest import CHAT_MODEL
+from tiny import saved, tiny, tokenizer_of
 
 import earcore
 from earcore.errors import InputError, ModelError
@@ -19,26 +20,11 @@ PROMPTS = [
     for tail in ("", " said to be")
 ] + ["A"]
 SPELLINGS = [[" less", " Smaller"], [" 1"], [" 10", " twenty-one"]]
-SIZES = {
-    "hidden_size": 32,
-    "intermediate_size": 32,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 2,
-    "num_key_value_heads": 2,
-    "head_dim": 16,
-    "initializer_range": 0.2,
-}
 
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return transformers.AutoTokenizer.from_pretrained(CHAT_MODEL)
-
-
-def tiny(kind, tokenizer, **settings):
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **SIZES, **settings)
-    return transformers.AutoModelForCausalLM.from_config(config).eval()
+    return tokenizer_of(CHAT_MODEL)
 
 
 @torch.inference_mode()
@@ -104,9 +90,8 @@ def test_a_real_model_is_probed():
         assert probes["coverage"].is_between(0.05, 1).all()
 
 
-def test_a_special_token_in_a_name_is_refused(kb, tmp_path, tokenizer):
-    tiny("llama", tokenizer).save_pretrained(tmp_path / "model")
-    tokenizer.save_pretrained(tmp_path / "model")
+def test_a_special_token_in_a_name_is_refused(kb, tokenizer):
+    saved(tiny("llama", tokenizer), tokenizer)
     with pytest.raises(InputError, match="<reponame>"):
         earcore.probe(kb | {"a <reponame>": {}}, "hf:model")
 

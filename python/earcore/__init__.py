@@ -10,10 +10,13 @@ Data flows one way, in Polars frames:
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from earcore.lazy import load_name
+
 if TYPE_CHECKING:
+    from earcore import nli as nli
     from earcore.answers import canonicalise as canonicalise
     from earcore.errors import EarcoreError as EarcoreError
-    from earcore.kb.loading import KnowledgeBase as KnowledgeBase
+    from earcore.kb.base import KnowledgeBase as KnowledgeBase
     from earcore.kb.loading import load_kb as load_kb
     from earcore.prompts import with_prompts as with_prompts
     from earcore.runs.probing import estimate as estimate
@@ -28,10 +31,9 @@ if TYPE_CHECKING:
     from earcore.space.quads import Space as Space
     from earcore.space.quads import expand as expand
 
-# Names load on first use, so that `earcore --help` and the torch code start without Polars.
 _MODULES = {
     "EarcoreError": "errors",
-    "KnowledgeBase": "kb.loading",
+    "KnowledgeBase": "kb.base",
     "Run": "runs.run",
     "Settings": "settings",
     "Space": "space.quads",
@@ -39,6 +41,7 @@ _MODULES = {
     "estimate": "runs.probing",
     "expand": "space.quads",
     "load_kb": "kb.loading",
+    "nli": "nli",
     "open_run": "runs.run",
     "probe": "runs.probing",
     "probe_all": "runs.probing",
@@ -48,15 +51,10 @@ _MODULES = {
     "with_prompts": "prompts",
 }
 __all__ = list(_MODULES)
+__dir__ = __all__.copy
 
 
 def __getattr__(name: str) -> object:
     if name == "__version__":
         return import_module("importlib.metadata").version("earcore")
-    if name not in _MODULES:
-        raise AttributeError(f"module 'earcore' has no attribute {name!r}")
-    return getattr(import_module(f"earcore.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+    return load_name(__name__, _MODULES, name)

@@ -1,16 +1,16 @@
 """From raw replies to answers."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 import polars as pl
 from polars.exceptions import PolarsError
 
 from earcore import _core
 from earcore.errors import InputError, explaining, require_choice
-from earcore.schema import RELATION, STATUS
+from earcore.schema import RELATION, STATUS, YES_NO
 
-Kind = Literal["count", "relation"]
+Kind = Literal["count", "relation", "yes_no"]
 Texts = pl.Series | Iterable[str | None]
 
 
@@ -21,23 +21,23 @@ def canonicalise(
 
     Args:
         replies: Raw text. A null is a reply that never arrived.
-        kind: Whether a count or a relation was asked for.
+        kind: Whether a count, a relation, or a yes or no to an NLI pair was asked for.
         sentences: What was asked, one for each reply or one for all. They show where the mask
             stood, which words are names, and whether a reply is about something else.
 
     Returns:
-        `answer`, an Int64 or a relation, null unless `status` is `ok`; and `status`.
+        `answer`, an Int64 or an Enum, null unless `status` is `ok`; and `status`.
     """
-    require_choice("kind", kind, ["count", "relation"])
-    texts = _as_strings(replies, "replies")
-    asked = None if sentences is None else _as_strings(sentences, "sentences")
+    require_choice("kind", kind, get_args(Kind))
+    texts = as_strings(replies, "replies")
+    asked = None if sentences is None else as_strings(sentences, "sentences")
     if asked is not None and isinstance(sentences, str):
         asked = asked.new_from_index(0, len(texts))
     if asked is not None and len(asked) != len(texts):
         raise InputError(f"there are {len(texts):,} replies but {len(asked):,} sentences")
     answer, status = (pl.lit(pl.Series(codes)) for codes in _core.canonicalise(kind, texts, asked))
-    if kind == "relation":
-        answer = answer.cat.to(RELATION)
+    if kind != "count":
+        answer = answer.cat.to(RELATION if kind == "relation" else YES_NO)
     frame = pl.LazyFrame().select(answer=answer, status=status.cat.to(STATUS))
     return frame.collect(engine="in-memory")
 
@@ -58,7 +58,7 @@ def read_answers(probes: pl.DataFrame, kind: Kind) -> pl.DataFrame:
     return probes.with_columns(answer, status)
 
 
-def _as_strings(texts: Texts, what: str) -> pl.Series:
+def as_strings(texts: Texts, what: str) -> pl.Series:
     with explaining(f"{what} must be text", PolarsError, TypeError, ValueError):
         if isinstance(texts, pl.Series):
             return texts.cast(pl.String)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +36,11 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def require_writable(folder: Path) -> None:
+    with explaining(f"cannot write {folder}", OSError):
+        tempfile.TemporaryFile(dir=nearest_folder(folder)).close()
 
 
 def nearest_folder(path: Path) -> Path:

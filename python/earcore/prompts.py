@@ -11,7 +11,8 @@ import polars as pl
 
 from earcore.errors import InputError, explaining
 from earcore.files import FilePath, read_text
-from earcore.kb.loading import BaseSource, KnowledgeBase, load_kb
+from earcore.kb.base import KnowledgeBase
+from earcore.kb.loading import BaseSource, load_kb
 from earcore.schema import FACT_NAMES, QUAD_NAMES
 
 

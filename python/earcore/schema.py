@@ -7,6 +7,7 @@ import polars as pl
 # The Rust core uses these Enums' codes, so their order is fixed.
 RELATIONS = ("less", "same", "more")
 RELATION = pl.Enum(RELATIONS)
+YES_NO = pl.Enum(["no", "yes"])
 STATUSES = ("ok", "conflict", "unparsed", "refused", "truncated", "error")
 STATUS = pl.Enum(STATUSES)
 

@@ -1,7 +1,7 @@
 //! Reading a model's first answer out of its reply, in time linear in the reply.
 //!
-//! A reply is read one sentence at a time. `count` and `comparison` say what a sentence offers and
-//! how surely; this file decides which sentence is the answer.
+//! A reply is read one sentence at a time. `count`, `comparison` and `yes_no` say what a sentence
+//! offers and how surely; this file decides which sentence is the answer.
 
 mod comparison;
 mod count;
@@ -12,6 +12,7 @@ mod probe;
 mod slot;
 mod thinking;
 mod words;
+mod yes_no;
 
 pub use found::Reading;
 
@@ -25,6 +26,8 @@ use words::{Ending, Sentences, Tags, Word, tag_at};
 pub enum Kind {
     Count,
     Relation,
+    /// To whether one quoted sentence entails another. Yes is 1.
+    YesNo,
 }
 
 /// Keeps its buffers from one reply to the next.
@@ -47,6 +50,9 @@ impl Reader {
     pub fn read(&mut self, reply: &str, sentence: &str) -> Reading {
         let reply = thinking::spoken(reply);
         let reply = reply.trim_ascii();
+        if self.kind == Kind::YesNo {
+            return self.search(&yes_no::without_quotations(reply, sentence), "");
+        }
         match slot::read(self.kind, reply, sentence) {
             Some(value) => Reading::Value(value),
             None => self.search(reply, sentence),
@@ -132,6 +138,7 @@ impl Search<'_> {
         let find = |words: &[Word]| match self.kind {
             Kind::Count => count::find(self.reply, words, probe),
             Kind::Relation => comparison::find(words, probe),
+            Kind::YesNo => yes_no::find(words),
         };
         if self.is_off_topic {
             return find(words).filter(|found| found.rank == Rank::Certain);

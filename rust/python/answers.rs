@@ -26,6 +26,7 @@ pub fn canonicalise(
     let kind = match kind {
         "count" => Kind::Count,
         "relation" => Kind::Relation,
+        "yes_no" => Kind::YesNo,
         _ => return Err(PyValueError::new_err(format!("unknown kind {kind}"))),
     };
     let replies = Column::of_strings(&replies)?;

@@ -10,6 +10,7 @@ import typer
 
 Command = Callable[..., None]
 Group = dict[str, Any]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")]
 
 
 @dataclass

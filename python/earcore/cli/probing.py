@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import earcore
-from earcore.cli.options import Design, Group, Reading, new_app, with_options
+from earcore.cli.options import Design, Group, Overwrite, Reading, new_app, with_options
 from earcore.errors import InputError, ModelError
 from earcore.settings import Settings
 
@@ -69,16 +69,16 @@ def expand(
     out: Annotated[Path, Option("--out", "-o", help="A .parquet, .csv or .jsonl for the quads.")],
     facts: Annotated[Path | None, Option(help="A file for the facts too.")] = None,
     prompt: Annotated[str | None, Option("--prompt", "-p", help=f"Add {PROMPTS}.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace existing files.")] = False,
+    overwrite: Overwrite = False,
     reading: Group,
     design: Group,
 ) -> None:
     """Write every quad of a knowledge base to a file."""
     from earcore.space.export import export
+    from earcore.tables.writing import require_new
 
     for path in (out, facts):
-        if path and path.exists() and not overwrite:
-            raise InputError(f"{path} exists; name another file, or pass --overwrite")
+        require_new(path, overwrite)
     space = earcore.Space(earcore.load_kb(kb, **reading), **design)
     export(space, out, facts, prompt)
     print(f"Wrote {space.size:,} quads to {out}")

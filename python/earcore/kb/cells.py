@@ -5,7 +5,7 @@ import polars as pl
 from earcore import _core
 from earcore.errors import InputError
 from earcore.kb.numerals import SMALL, TENS
-from earcore.tables import Table
+from earcore.tables.table import Table
 
 LARGEST_COUNT = 10**15
 LONGEST_NAME = 500
@@ -14,18 +14,25 @@ UNKNOWN_MARKS = ["?", "na", "n/a", "#n/a", "unknown"]
 _NUMBER_WORD = "|".join([*SMALL, *TENS, "dozen", "hundred", "thousand", "million", "billion"])
 
 
-def tidy_text(table: Table, column: str) -> pl.Series:
-    """The column as strings, with single spaces and no invisible characters."""
+def as_text(table: Table, column: str) -> pl.Series:
     cells = table.frame[column]
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
         raise InputError(f"{table.source}: {column} holds {cells.dtype}, not text or numbers")
-    cells = cells.cast(pl.String).fill_null("")
+    return cells.cast(pl.String)
+
+
+def tidy(cells: pl.Series) -> pl.Series:
+    """With single spaces and no invisible characters."""
     # Cells repeat, so only the distinct ones are tidied.
     untidy = cells.unique()
-    tidy = untidy.str.replace_all("[\u200b\ufeff\u00ad]", "").str.normalize("NFC")
-    tidy = tidy.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
-    changed = tidy != untidy
-    return cells.replace(untidy.filter(changed), tidy.filter(changed))
+    clean = untidy.str.replace_all("[\u200b\ufeff\u00ad]", "").str.normalize("NFC")
+    clean = clean.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
+    changed = clean != untidy
+    return cells.replace(untidy.filter(changed), clean.filter(changed))
+
+
+def tidy_text(table: Table, column: str) -> pl.Series:
+    return tidy(as_text(table, column).fill_null(""))
 
 
 def read_names(table: Table, column: str) -> pl.Series:
@@ -50,10 +57,8 @@ def read_counts(table: Table, column: str, blank: str | None) -> pl.Series:
     """The column as Int64, null where a count is unknown."""
     text = tidy_text(table, column)
     distinct = text.unique()
-    lower = distinct.str.to_lowercase()
-    counts = _parse(lower)
-    is_blank = lower.is_in(["", "nan"])
-    is_fine = counts.is_not_null() | lower.is_in(UNKNOWN_MARKS) | (is_blank & (blank is not None))
+    counts, is_unknown, is_blank = _meanings(distinct)
+    is_fine = counts.is_not_null() | is_unknown | (is_blank & (blank is not None))
     table.refuse_first(
         text.is_in(distinct.filter(~is_fine).implode()), lambda row: _problem(text[row])
     )
@@ -61,6 +66,18 @@ def read_counts(table: Table, column: str, blank: str | None) -> pl.Series:
         counts = counts.set(is_blank, 0)
     # The cast is for an empty column, which Polars leaves as it is.
     return text.replace_strict(distinct, counts).cast(pl.Int64)
+
+
+def are_no_counts(text: pl.Series) -> pl.Series:
+    """For tidy cells: whether each is anything but a count or unknown. Null where it is blank."""
+    counts, is_unknown, is_blank = _meanings(text)
+    return (counts.is_null() & ~is_unknown).set(is_blank, None)
+
+
+def _meanings(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """Each cell's count, whether it is marked unknown, and whether it is blank."""
+    lower = text.str.to_lowercase()
+    return _parse(lower), lower.is_in(UNKNOWN_MARKS), lower.is_in(["", "nan"])
 
 
 def _parse(text: pl.Series) -> pl.Series:

@@ -1,170 +1,86 @@
-"""Knowledge bases: how many of each element each subject has."""
+"""Loading a knowledge base from whatever the user has."""
 
-import hashlib
-import json
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import polars as pl
 
-from earcore.errors import InputError, require_choice
+from earcore.errors import InputError, TooLargeError, require_choice
 from earcore.kb import cells
-from earcore.limits import require_memory
-from earcore.schema import FACT_NAMES, categories
-from earcore.tables import Table, TableSource, read_table
+from earcore.kb.base import Assumption, KnowledgeBase
+from earcore.kb.wide import LONG_COLUMNS, Column, Columns, as_long, hints_for
+from earcore.schema import FACT_NAMES
+from earcore.tables.documents import NestedTable
+from earcore.tables.reading import TableSource, open_table
+from earcore.tables.table import Table
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "built_in").glob("*.csv"))}
+MOST_NAMES = {"subject": 10**7, "element": 10**6}
 
-Assumption = Literal["zero", "unknown"]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class KnowledgeBase:
-    """Made by `load_kb`."""
-
-    name: str
-    listed: pl.DataFrame
-    """subject, element and count, sorted. The names are Enums, and a null count is unknown."""
-    unlisted: Assumption
-
-    @cached_property
-    def subjects(self) -> pl.Series:
-        return categories(self.listed["subject"])
-
-    @cached_property
-    def elements(self) -> pl.Series:
-        return categories(self.listed["element"])
-
-    @property
-    def largest_count(self) -> int:
-        return self.listed.select(pl.col("count").max()).item() or 0
-
-    @property
-    def inferred_zeros(self) -> int:
-        """How many pairs count as 0 only because they are not listed."""
-        pairs = len(self.subjects) * len(self.elements)
-        return pairs - len(self.listed) if self.unlisted == "zero" else 0
-
-    def describe(self) -> dict[str, object]:
-        """For a run's manifest. The SHA-256 is of the content, in whatever file or order."""
-        content = json.dumps([self.unlisted, self.subjects.to_list()]) + self.listed.write_csv()
-        return {
-            "name": self.name,
-            "sha256": hashlib.sha256(content.encode()).hexdigest(),
-            "subjects": len(self.subjects),
-            "elements": len(self.elements),
-            "listed_facts": len(self.listed),
-            "inferred_zeros": self.inferred_zeros,
-        }
-
-    def facts(self) -> pl.DataFrame:
-        """subject, element and count of every known pair, zeros included."""
-        if self.unlisted == "unknown":
-            return self.listed.drop_nulls()
-        require_memory(len(self.subjects) * len(self.elements), "facts", row_bytes=40)
-        subjects, elements = (
-            names.cast(self.listed.schema[names.name]).to_frame()
-            for names in (self.subjects, self.elements)
-        )
-        pairs = subjects.join(elements, how="cross", maintain_order="left_right")
-        return self.with_counts(pairs).drop_nulls()
-
-    def with_counts(self, pairs: pl.DataFrame, suffix: str = "") -> pl.DataFrame:
-        """Add `count` to a frame whose `subject` and `element` are this base's Enums."""
-        names, count = [name + suffix for name in FACT_NAMES], "count" + suffix
-        listed = self.listed.with_columns(pl.col("count").fill_null(-1))
-        listed = listed.select(pl.all().name.suffix(suffix))
-        joined = pairs.join(listed, on=names, how="left", maintain_order="left")
-        known = pl.col(count).fill_null(0 if self.unlisted == "zero" else -1)
-        return joined.with_columns(pl.when(known >= 0).then(known))
-
-    def __repr__(self) -> str:
-        sizes = f"{len(self.subjects):,} subjects, {len(self.elements):,} elements"
-        return f"<KnowledgeBase {self.name}: {sizes}, {len(self.listed):,} listed facts>"
-
-
-BaseSource = KnowledgeBase | TableSource | Mapping[str, Mapping[str, object]]
+BaseSource = KnowledgeBase | TableSource
 
 
 def load_kb(
     source: BaseSource = "starter",
     *,
+    subject: Column | None = None,
+    columns: Columns | None = None,
     blank: Assumption | None = None,
     unlisted: Assumption = "zero",
+    sheet: str | None = None,
 ) -> KnowledgeBase:
     """Load a knowledge base.
 
     Args:
-        source: A built-in name, `{subject: {element: count}}`, or a frame or file with the
-            columns subject, element and count. A count of `?` or `NA` is unknown, and an
-            unknown pair is never probed.
+        source: A built-in name, `{subject: {element: count}}`, or a frame or file. A long table
+            has the columns subject, element and count. A wide one has a row for each subject and
+            a column for each element. A count of `?` or `NA` is unknown, and is never probed.
+        subject: The column of the subjects, by name or by position from 0. By default the first.
+        columns: A wide table's columns of counts, or a dict from them to the elements' names.
+            By default all but the subjects'.
         blank: What a blank count means. By default it is an error.
         unlisted: What a pair that is not listed means.
+        sheet: The sheet of a workbook that has several tables.
     """
     require_choice("blank", blank, [None, "zero", "unknown"])
     require_choice("unlisted", unlisted, ["zero", "unknown"])
     if isinstance(source, KnowledgeBase):
-        if unlisted == "zero":
-            return source
-        return KnowledgeBase(source.name, source.listed, unlisted)
-    if isinstance(source, Mapping):
-        table, subjects = _from_mapping(source)
-        return KnowledgeBase("dict", _listed(table, blank, subjects), unlisted)
+        if subject is not None or columns is not None:
+            raise InputError("subject= and columns= are for tables, and this base is loaded")
+        return source if unlisted == "zero" else replace(source, unlisted=unlisted)
+    name, is_built_in = "dict" if isinstance(source, dict) else "frame", False
     if isinstance(source, str) and source in BUILT_IN:
-        name, source = source, BUILT_IN[source]
+        name, source, is_built_in = source, BUILT_IN[source], True
     elif isinstance(source, str | os.PathLike):
         name = Path(source).name
         if not Path(source).expanduser().exists():
             built_in = ", ".join(BUILT_IN)
             raise InputError(f"{source} is neither a file nor a built-in base ({built_in})")
-    else:
-        name = "frame"
-    table = read_table(source, [*FACT_NAMES, "count"], "the knowledge base")
-    return KnowledgeBase(name, _listed(table, blank), unlisted)
+    table = open_table(source, "the knowledge base", hints_for(subject, columns, sheet))
+    is_typed = isinstance(source, str | os.PathLike)
+    listed = _listed(as_long(table, subject, columns), blank, merges_case=is_typed)
+    return KnowledgeBase(name, listed, unlisted, is_built_in)
 
 
 def kb_from_table(table: Table, name: str) -> KnowledgeBase:
-    """A base of just the facts that a table lists."""
-    return KnowledgeBase(name, _listed(table, None), "unknown")
+    """A base of just the facts that a long table lists."""
+    return KnowledgeBase(name, _listed(table, None, merges_case=table.lines is not None), "unknown")
 
 
-class _DictTable(Table):
-    def place(self, row: int) -> str:
-        return "entry " + "".join(f"[{key!r}]" for key in self.frame.row(row)[:2])
-
-
-def _from_mapping(source: Mapping[str, Mapping[str, object]]) -> tuple[Table, pl.Series]:
-    """The facts, and all subjects: one may have no facts."""
-    rows = []
-    for subject, counts in source.items():
-        if not isinstance(counts, Mapping):
-            raise InputError(f"{subject!r} must map elements to counts, not be {counts!r}")
-        for element, count in counts.items():
-            rows.append((str(subject), str(element), None if count is None else str(count)))
-    schema = dict.fromkeys([*FACT_NAMES, "count"], pl.String)
-    subjects = pl.Series("subject", [str(subject) for subject in source], pl.String).to_frame()
-    return (
-        _DictTable(pl.DataFrame(rows, schema, orient="row"), "the knowledge base"),
-        cells.read_names(_DictTable(subjects, "the knowledge base"), "subject"),
-    )
-
-
-def _listed(table: Table, blank: str | None, subjects: pl.Series | None = None) -> pl.DataFrame:
-    subject, element = (cells.read_names(table, column) for column in FACT_NAMES)
-    if table.lines is not None:
-        subject, element = cells.one_spelling(subject), cells.one_spelling(element)
-    subjects = subject if subjects is None else subjects
-    facts = pl.DataFrame(
-        {
-            "subject": subject.cast(pl.Enum(subjects.unique().sort())),
-            "element": element.cast(pl.Enum(element.unique().sort())),
-            "count": cells.read_counts(table, "count", blank),
-        }
-    )
+def _listed(table: Table, blank: str | None, *, merges_case: bool) -> pl.DataFrame:
+    columns = []
+    for column in FACT_NAMES:
+        names = cells.read_names(table, column)
+        if column == "subject" and isinstance(table, NestedTable):
+            every = Table(pl.Series(column, table.subjects, pl.String).to_frame(), table.source)
+            names = pl.concat([names, cells.read_names(every, column)])
+        names = cells.one_spelling(names) if merges_case else names
+        distinct = names.unique().sort()
+        if len(distinct) > MOST_NAMES[column]:
+            raise TooLargeError(f"{table.source} has more than {MOST_NAMES[column]:,} {column}s")
+        columns.append(names.head(len(table.frame)).cast(pl.Enum(distinct)))
+    facts = pl.DataFrame([*columns, cells.read_counts(table, LONG_COLUMNS[2], blank)])
     listed = facts.unique().sort(FACT_NAMES)
     if listed.n_unique(FACT_NAMES) < len(listed):
         _refuse_contradiction(table, facts)

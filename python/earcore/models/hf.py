@@ -1,22 +1,18 @@
 """`hf:NAME`: a causal model from the Hugging Face hub or a folder, run on this machine."""
 
-import hashlib
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import groupby
-from pathlib import Path
 
-import torch
-from huggingface_hub import hf_hub_download
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel
+from transformers import AutoModelForCausalLM, PreTrainedModel
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-from transformers.utils.logging import disable_progress_bar
 
 from earcore.asking.costs import Budget
 from earcore.errors import InputError, ModelError, explaining
+from earcore.local.checkpoints import Checkpoint
 from earcore.local.options import OptionScorer
 from earcore.local.packing import pack_linear_layers
+from earcore.models.classifier import ClassifierModel
 from earcore.models.protocol import Deliver, Model, Options, Question, Reply
 from earcore.models.spellings import spell
 from earcore.settings import Settings
@@ -26,26 +22,21 @@ from earcore.settings import Settings
 CUE = "Answer:"
 
 
+def open_local(name: str, settings: Settings) -> Model:
+    checkpoint = Checkpoint(name, settings.device, settings.dtype)
+    return ClassifierModel(checkpoint) if checkpoint.is_classifier else LocalModel(checkpoint)
+
+
 class LocalModel(Model):
     method = "options scored"
 
-    def __init__(self, name: str, settings: Settings) -> None:
-        self._name, self._revision = _split_revision(name)
-        with self._loading():
-            accelerator = torch.accelerator.current_accelerator(check_available=True)
-            self._device = torch.device(settings.device or accelerator or "cpu")
-            if not Path(self._name).is_dir():
-                # The hub's cache names a snapshot's folder after its commit.
-                config = hf_hub_download(self._name, "config.json", revision=self._revision)
-                self._revision = Path(config).parent.name
-            self._config = AutoConfig.from_pretrained(self._name, **self._source())
-            self._require_causal()
-            self._tokenizer = AutoTokenizer.from_pretrained(self._name, **self._source())
-        saved = str(self._config.dtype or torch.float32).removeprefix("torch.")
-        self._dtype = settings.dtype or ("float32" if self._device.type == "cpu" else saved)
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint, self._name, self._config = checkpoint, checkpoint.name, checkpoint.config
+        self._require_causal()
+        self._tokenizer = checkpoint.tokenizer
         self.description = {
-            "revision": _folder_digest(self._name) or self._revision,
-            "dtype": self._dtype,
+            "revision": checkpoint.revision,
+            "dtype": checkpoint.dtype,
             "chat_template": bool(self._tokenizer.chat_template),
             "cue": CUE,
         }
@@ -72,7 +63,7 @@ class LocalModel(Model):
             self._tokenizer,
             [[f" {text}" for text in spellings] for spellings in spell(options)],
             # No relation's spelling begins another's, and an end costs a token a spelling.
-            with_end=options.kind == "count",
+            with_end=options.kind != "relation",
             add_special_tokens=not self._tokenizer.chat_template,
         )
 
@@ -102,21 +93,9 @@ class LocalModel(Model):
     @cached_property
     def weights(self) -> PreTrainedModel:
         """Loaded on first use, since a rerun may find every reply stored."""
-        disable_progress_bar()
-        with self._loading():
-            model: PreTrainedModel = AutoModelForCausalLM.from_pretrained(
-                self._name, dtype=self._dtype, use_safetensors=True, **self._source()
-            )
-            torch.nn.Module.to(model, self._device)
+        model = self._checkpoint.load(AutoModelForCausalLM)
         pack_linear_layers(model)
         return model
-
-    def _source(self) -> dict[str, object]:
-        return {"revision": self._revision, "trust_remote_code": False}
-
-    def _loading(self) -> AbstractContextManager[None]:
-        # The hub, safetensors and torch each raise their own kinds.
-        return explaining(f"cannot load hf:{self._name}", Exception, raising=ModelError)
 
     def _require_causal(self) -> None:
         # Transformers would load BERT as a decoder too, and its scores would mean nothing.
@@ -125,20 +104,3 @@ class LocalModel(Model):
         is_causal = causal in saved_as or saved_as[0].endswith("ForConditionalGeneration")
         if not causal or not is_causal or self._config.is_encoder_decoder:
             raise ModelError(f"hf:{self._name} is not a causal language model")
-
-
-def _split_revision(name: str) -> tuple[str, str | None]:
-    folder = Path(name).expanduser()
-    if folder.is_dir():
-        return str(folder.resolve()), None
-    name, _, revision = name.partition("@")
-    return name, revision or None
-
-
-def _folder_digest(name: str) -> str | None:
-    """Stands in for a revision. It changes whenever a file is saved again."""
-    if not Path(name).is_dir():
-        return None
-    files = sorted((path.name, path.stat()) for path in Path(name).iterdir() if path.is_file())
-    stamps = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in files]
-    return hashlib.sha256(repr(stamps).encode()).hexdigest()[:40]

@@ -1,7 +1,7 @@
 """What every back end takes and gives: prompts in, replies out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -12,7 +12,8 @@ from earcore.asking.costs import Budget, Tariff
 class Options:
     """The answers that a model chooses among, where it scores them rather than writes."""
 
-    kind: Literal["count", "relation"]
+    kind: Literal["count", "relation", "yes_no", "label"]
+    """`label` is for a classifier, whose prompt is a premise and a hypothesis in JSON."""
     largest_count: int = 0
 
 
@@ -26,7 +27,7 @@ class Reply(NamedTuple):
     text: str | None
     stop: Literal["refused", "truncated", "error"] | None = None
     logprobs: list[float] | None = None
-    """Of each option: the counts from 0 up, or less, same and more."""
+    """Of each option: the counts from 0 up; less, same, more; no, yes; or a classifier's labels."""
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
@@ -45,9 +46,11 @@ class Model(ABC):
     name: str
     """As the user gave it, with its prefix."""
     method: str
-    """`options scored` or `text generated`."""
+    """Such as `options scored` or `text generated`."""
     description: dict[str, object]
     """The revision and all else that tells this model's runs from another's of its name."""
+    labels: Sequence[str] = ()
+    """A classifier's names for its labels."""
     tariff: Tariff | None = None
     """None for a model that runs on this machine."""
 

@@ -6,16 +6,15 @@ from earcore.models.protocol import Options
 
 MOST_COUNTS = 10_000
 
-_RELATIONS = (
-    ["less", "fewer", "smaller"],
-    ["same", "equal"],
-    ["more", "greater", "larger"],
-)
+_WORDS = {
+    "relation": [["less", "fewer", "smaller"], ["same", "equal"], ["more", "greater", "larger"]],
+    "yes_no": [["no"], ["yes"]],
+}
 
 
 def spell(options: Options) -> list[list[str]]:
     """For each option its spellings, the usual one first."""
-    plain = _RELATIONS if options.kind == "relation" else _counts(options.largest_count)
+    plain = _WORDS.get(options.kind) or _counts(options.largest_count)
     return [list(dict.fromkeys(texts + [text.capitalize() for text in texts])) for texts in plain]
 
 

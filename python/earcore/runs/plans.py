@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from earcore.answers import read_answers
+from earcore.answers import Kind, read_answers
 from earcore.asking.estimates import usage
 from earcore.asking.questions import Job
 from earcore.errors import InputError, require_choice, require_whole
@@ -18,7 +18,8 @@ from earcore.limits import require_memory
 from earcore.models import open_model
 from earcore.models.protocol import Model, Options
 from earcore.prompts import Template, add_sentences, load_template
-from earcore.runs.run import Manifest, Run, baseline_run, new_manifest
+from earcore.runs.folders import Manifest, new_manifest
+from earcore.runs.run import Run, baseline_run
 from earcore.scores.baselines import BASELINES
 from earcore.settings import Settings
 from earcore.space.quads import Space
@@ -61,8 +62,9 @@ class Plan:
         """The run that these replies to the jobs make."""
         assert isinstance(self.model, Model)
         frames = []
-        for job, own in zip(self.jobs, replies, strict=True):
-            frame = read_answers(job.probes.hstack(own["reply", "status"]), job.options.kind)
+        kinds: tuple[Kind, Kind] = ("count", "relation")
+        for job, own, kind in zip(self.jobs, replies, kinds, strict=True):
+            frame = read_answers(job.probes.hstack(own["reply", "status"]), kind)
             if self.model.method == "options scored":
                 coverage = pl.col("logprobs").list.eval(pl.element().exp()).list.sum()
                 frame = frame.hstack(own.select("logprobs", coverage=coverage))

@@ -11,8 +11,9 @@ from earcore.asking.ask import Work, ask, estimate_work
 from earcore.files import FilePath
 from earcore.kb.loading import BaseSource
 from earcore.models.protocol import Model
+from earcore.runs.folders import finished
 from earcore.runs.plans import Plan, make_plans
-from earcore.runs.run import Run, finished_run, folder_name
+from earcore.runs.run import Run, folder_name, open_run
 from earcore.runs.summary import render
 from earcore.settings import Settings
 
@@ -89,7 +90,7 @@ def _run_all(
         root = Path(out).expanduser()
         folders = {plan: root / folder_name(plan.manifest) if nested else root for plan in plans}
     # Every folder is checked before anything is asked.
-    saved = {plan: finished_run(folder, plan.manifest) for plan, folder in folders.items()}
+    saved = {plan for plan, folder in folders.items() if finished(folder, plan.manifest)}
     runs: dict[Plan, Run] = {}
 
     def finish(plan: Plan, run: Run) -> None:
@@ -98,8 +99,8 @@ def _run_all(
             run.save(folders[plan])
 
     for plan in plans:
-        if run := saved.get(plan):
-            finish(plan, run.reread())
+        if plan in saved:
+            finish(plan, open_run(folders[plan]).reread())
         elif isinstance(plan.model, str):
             finish(plan, plan.baseline_run(plan.model))
     groups = _by_model([plan for plan in plans if plan not in runs])

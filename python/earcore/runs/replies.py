@@ -1,7 +1,5 @@
 """Replies that were made elsewhere."""
 
-import hashlib
-
 import polars as pl
 import polars.selectors as cs
 
@@ -9,12 +7,15 @@ from earcore.answers import Kind, read_answers
 from earcore.errors import InputError
 from earcore.files import FilePath
 from earcore.kb import cells
-from earcore.kb.loading import BaseSource, KnowledgeBase, kb_from_table, load_kb
+from earcore.kb.base import KnowledgeBase
+from earcore.kb.loading import BaseSource, kb_from_table, load_kb
 from earcore.prompts import add_sentences, load_template
-from earcore.runs.run import Run, new_manifest
+from earcore.runs.folders import frame_digest, new_manifest
+from earcore.runs.run import Run
 from earcore.schema import FACT_NAMES, QUAD_NAMES, categories, relation_between
 from earcore.space.quads import COLUMNS
-from earcore.tables import Table, TableSource, read_table
+from earcore.tables.reading import TableSource, read_table
+from earcore.tables.table import Table
 
 
 def score_replies(
@@ -109,14 +110,10 @@ def _run(
     replies = pl.concat([facts["reply"], quads["reply"]]).to_frame()
     manifest = new_manifest(
         knowledge_base=kb.describe(),
-        design={"quads_sha256": _digest(asked)},
+        design={"quads_sha256": frame_digest(asked)},
         prompt={"name": prompt},
-        model={"name": model, "method": "text generated", "replies_sha256": _digest(replies)},
+        model={"name": model, "method": "text generated", "replies_sha256": frame_digest(replies)},
         repeats=quads["repeat"].n_unique(),
         usage=None,
     )
     return Run(manifest, facts, quads)
-
-
-def _digest(frame: pl.DataFrame) -> str:
-    return hashlib.sha256(frame.write_csv().encode()).hexdigest()

@@ -7,7 +7,8 @@ import polars as pl
 from earcore import _core
 from earcore.errors import InputError, require_choice
 from earcore.schema import FACT_NAMES, METRICS, QUAD_NAMES, RELATION, RELATIONS, categories
-from earcore.tables import Table, TableSource, read_table
+from earcore.tables.reading import TableSource, read_table
+from earcore.tables.table import Table
 
 Grouping = Literal["subject", "element", "relation", "zeros"]
 

@@ -12,7 +12,7 @@ from earcore.files import FilePath, nearest_folder
 from earcore.limits import require_room
 from earcore.prompts import add_prompts, load_template
 from earcore.space.quads import Space
-from earcore.tables import output_format, write_table
+from earcore.tables.writing import output_format, write_table
 
 BATCH_ROWS = 2**18
 

@@ -1,0 +1,131 @@
+"""Fine-tuning a pair classifier, with Transformers' Trainer's optimiser and schedule."""
+
+import json
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch.nn.functional import cross_entropy
+
+from earcore.local.classifier import Encoded, PairClassifier
+
+CHECKPOINT_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Recipe:
+    epochs: int = 2
+    batch_size: int = 8
+    """Over all processes, so that their number changes nothing but the time."""
+    learning_rate: float = 2e-5
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Examples:
+    rows: Sequence[Encoded]
+    labels: Sequence[int]
+
+
+def accelerator_for(device: torch.device) -> Accelerator:
+    precision = "no"
+    if device.type == "cuda":
+        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    return Accelerator(
+        cpu=device.type == "cpu",
+        mixed_precision=precision,
+        device_placement=False,
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+    )
+
+
+class Training:
+    """Each step's batch and dropout follow from its number, so a resumed run ends the same."""
+
+    def __init__(
+        self, classifier: PairClassifier, recipe: Recipe, accelerator: Accelerator, checkpoint: Path
+    ) -> None:
+        self._classifier, self._recipe, self._accelerator = classifier, recipe, accelerator
+        self._checkpoint = checkpoint
+        self._parameters = list(classifier.model.parameters())
+        self._adam = torch.optim.AdamW(
+            self._parameters, recipe.learning_rate, weight_decay=0, fused=True
+        )
+        self.step = 0
+        self.accuracies: list[float] = []
+        """On the validation set, after each epoch."""
+        if checkpoint.exists():
+            self._resume()
+        self._model, self._optimizer = accelerator.prepare(classifier.model, self._adam)
+
+    def steps(self, examples: int) -> int:
+        return self._recipe.epochs * math.ceil(examples / self._recipe.batch_size)
+
+    def run(
+        self, train: Examples, validation: Examples | None, advance: Callable[[int], None]
+    ) -> None:
+        size, steps, saved = self._recipe.batch_size, self.steps(len(train.rows)), time.monotonic()
+        a_epoch = steps // self._recipe.epochs
+        for epoch in range(self.step // a_epoch, self._recipe.epochs):
+            order = list(range(len(train.rows)))
+            random.Random(f"{self._recipe.seed} {epoch}").shuffle(order)
+            self._model.train()
+            for start in range(self.step % a_epoch * size, len(order), size):
+                if time.monotonic() - saved > CHECKPOINT_SECONDS:
+                    self._save()
+                    saved = time.monotonic()
+                self._learn(train, order[start : start + size], 1 - self.step / steps)
+                self.step += 1
+                advance(1)
+            self._model.eval()
+            if validation and self._accelerator.is_main_process:
+                pairs = zip(
+                    self._classifier.labels(validation.rows), validation.labels, strict=True
+                )
+                self.accuracies.append(sum(a == b for a, b in pairs) / len(validation.rows))
+
+    def _learn(self, train: Examples, batch: list[int], remaining: float) -> None:
+        accelerator = self._accelerator
+        rank, processes = accelerator.process_index, accelerator.num_processes
+        torch.manual_seed(random.Random(f"{self._recipe.seed} {self.step} {rank}").getrandbits(63))
+        # A process with no share of a short batch must still take part in the step.
+        share = batch[rank::processes] or batch[:1]
+        weight = processes / len(batch) if rank < len(batch) else 0
+        logits = self._model(**self._classifier.collate([train.rows[i] for i in share])).logits
+        labels = torch.tensor([train.labels[i] for i in share], device=logits.device)
+        accelerator.backward(cross_entropy(logits, labels, reduction="sum") * weight)
+        accelerator.clip_grad_norm_(self._parameters, 1)
+        self._optimizer.param_groups[0]["lr"] = self._recipe.learning_rate * remaining
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+
+    def _save(self) -> None:
+        """As safetensors: accelerate's own checkpoints are pickles."""
+        if not self._accelerator.is_main_process:
+            return
+        tensors = {f"{i} value": p.detach().contiguous() for i, p in enumerate(self._parameters)}
+        for i, state in self._adam.state_dict()["state"].items():
+            tensors |= {f"{i} {name}": tensor.contiguous() for name, tensor in state.items()}
+        draft = self._checkpoint.with_suffix(".part")
+        save_file(tensors, draft, {"progress": json.dumps([self.step, self.accuracies])})
+        draft.replace(self._checkpoint)
+
+    @torch.no_grad()
+    def _resume(self) -> None:
+        optimizer = self._adam.state_dict()
+        with safe_open(self._checkpoint, "pt") as saved:
+            self.step, self.accuracies = json.loads(saved.metadata()["progress"])
+            for key in saved.offset_keys():
+                i, name = key.split()
+                if name == "value":
+                    self._parameters[int(i)].copy_(saved.get_tensor(key))
+                else:
+                    optimizer["state"].setdefault(int(i), {})[name] = saved.get_tensor(key).clone()
+        self._adam.load_state_dict(optimizer)

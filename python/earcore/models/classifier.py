@@ -1,0 +1,53 @@
+"""`hf:NAME` for a sequence classifier, which takes NLI pairs and nothing else."""
+
+import json
+from collections.abc import Iterable
+from itertools import islice
+
+from transformers import AutoModelForSequenceClassification
+
+from earcore.asking.costs import Budget
+from earcore.errors import ModelError, explaining
+from earcore.local.checkpoints import Checkpoint
+from earcore.local.classifier import PairClassifier
+from earcore.local.packing import pack_linear_layers
+from earcore.models.protocol import Deliver, Model, Options, Question, Reply
+
+WINDOW = 20_000  # pairs that are sorted by length together
+# The last classifier stays loaded, since programs call `predict` again and again.
+_loaded: dict[object, PairClassifier] = {}
+
+
+class ClassifierModel(Model):
+    method = "classified"
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
+        self.labels = checkpoint.labels
+        self.description = {"revision": checkpoint.revision, "dtype": checkpoint.dtype}
+
+    def identity(self, options: Options) -> object:
+        if options.kind != "label":
+            raise ModelError(f"{self.name} is a classifier, and answers no prompts")
+        return ["hf", self._checkpoint.name, self.description, "label"]
+
+    def ask(self, questions: Iterable[Question], deliver: Deliver, budget: Budget) -> None:
+        classifier, remaining = self._classifier(), iter(questions)
+        while window := list(islice(remaining, WINDOW)):
+            rows = classifier.encode([tuple(json.loads(q.prompt).values()) for q in window])
+            with explaining(
+                f"cannot run {self.name}", RuntimeError, IndexError, raising=ModelError
+            ):
+                for batch, logprobs in classifier.logprobs(rows):
+                    for i, own in zip(batch, logprobs.tolist(), strict=True):
+                        deliver(window[i].key, Reply(self.labels[own.index(max(own))], None, own))
+
+    def _classifier(self) -> PairClassifier:
+        checkpoint = self._checkpoint
+        key = checkpoint.name, checkpoint.revision, checkpoint.dtype, checkpoint.device
+        if key not in _loaded:
+            _loaded.clear()
+            model = checkpoint.load(AutoModelForSequenceClassification)
+            _loaded[key] = PairClassifier(model, checkpoint.tokenizer)
+            pack_linear_layers(model)
+        return _loaded[key]

@@ -1,0 +1,174 @@
+"""Scoring models on a non-assertive set, always beside an ordinary one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from earcore.errors import InputError
+from earcore.files import FilePath
+from earcore.kb.cells import tidy_text
+from earcore.models import open_model
+from earcore.models.protocol import Model
+from earcore.nli.detecting import CATEGORIES, judge
+from earcore.nli.labels import LABEL, Order
+from earcore.nli.pairs import TEXTS, Pairs, premise_key, read_pairs
+from earcore.nli.predicting import answer, gated
+from earcore.nli.results import ASSERTIVE, KIND, NON_ASSERTIVE, ORDINARY, Results
+from earcore.runs.folders import frame_digest, new_manifest, require_free
+from earcore.scores.intervals import clustered_share
+from earcore.settings import Settings
+from earcore.tables.table import Table
+
+UNVERIFIED = (
+    "The non-assertive set rests on the detector's word alone. It gets no gated score, which "
+    "would be perfect by construction."
+)
+_IS_ASSERTIVE = pl.col("category") == "assertion"
+
+
+@dataclass(frozen=True)
+class Sets:
+    pairs: pl.DataFrame
+    """set, premise, hypothesis, gold_label, written_as, and what the detector found."""
+    is_verified: bool
+
+    @classmethod
+    def read(
+        cls,
+        ordinary: Pairs,
+        non_assertive: Pairs | None,
+        labels: Order | None,
+        weights: FilePath | None,
+        device: str | None,
+    ) -> Self:
+        def judged(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+            own = rows.select(pl.lit(name).alias("set"), *TEXTS, "written_as", gold_label="label")
+            return own.hstack(judge(rows["premise"], weights, device, quiet=False))
+
+        usual = read_pairs(ordinary, labels)
+        if (usual["label"] == "neutral").all():
+            raise InputError("the ordinary set is all neutral, so that one answer would score 100%")
+        given = None if non_assertive is None else read_pairs(non_assertive, labels)
+        if given is not None and (given["label"] != "neutral").any():
+            raise InputError("every label of the non-assertive set must be neutral")
+        usual = judged(usual, ORDINARY)
+        if given is None:
+            derived = usual.filter(~_IS_ASSERTIVE).with_columns(
+                pl.col("written_as").fill_null(pl.col("gold_label")),
+                set=pl.lit(NON_ASSERTIVE),
+                gold_label=pl.lit("neutral", LABEL),
+            )
+            return cls(pl.concat([derived, usual]), is_verified=False)
+        is_verified = "verified" not in given.columns or (
+            tidy_text(Table(given, "the pairs"), "verified")
+            .str.contains("(?i)^(true|yes|1)$")
+            .all()
+        )
+        return cls(pl.concat([judged(given, NON_ASSERTIVE), usual]), is_verified)
+
+    def describe(self) -> dict[str, object]:
+        digest = frame_digest(self.pairs.select("set", *TEXTS, "gold_label"))
+        return {"sha256": digest, "verified": self.is_verified}
+
+
+def evaluate(
+    models: str | Sequence[str],
+    ordinary: Pairs,
+    non_assertive: Pairs | None = None,
+    *,
+    out: FilePath | None = None,
+    labels: Order | None = None,
+    model_labels: Order | None = None,
+    weights: FilePath | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> Results:
+    """Score models without the gate and with it. Intervals are clustered by premise.
+
+    A classifier gets its `accuracy` on the non-assertive set, the ordinary one and its assertive
+    part. A chat model gets its share of `false yeses` on non-assertive pairs that were written as
+    entailments, by category, and of `yeses` on true entailments.
+
+    Args:
+        models: One or several, named as for `predict`.
+        ordinary: A set such as MNLI-M.
+        non_assertive: A set such as GKR-n, all neutral. By default the ordinary pairs whose
+            premises the detector flags, which count as unverified.
+        out: A folder to save the results in.
+        labels: As for `read_pairs`.
+        model_labels: As for `predict`.
+        weights: As for `detect`.
+        quiet: Show no progress.
+        **options: The fields of `earcore.Settings`.
+    """
+    settings = Settings.of(options)
+    opened = [open_model(spec, settings) for spec in dict.fromkeys(as_list(models, "models"))]
+    sets = Sets.read(ordinary, non_assertive, labels, weights, settings.device)
+    manifest = new_manifest(
+        kind=KIND,
+        model=[{"name": m.name, "method": m.method, **m.description} for m in opened],
+        data=sets.describe(),
+        notes=[] if sets.is_verified else [UNVERIFIED],
+    )
+    if out is not None:
+        require_free(Path(out).expanduser(), manifest)
+    each = [score_model(model, sets, settings, model_labels, quiet) for model in opened]
+    results = Results(manifest, *(pl.concat(f, how="diagonal") for f in zip(*each, strict=True)))
+    if out is not None:
+        results.save(out)
+    return results
+
+
+def as_list(given: Any, option: str) -> list[Any]:
+    items = list(given) if isinstance(given, list | tuple | range) else [given]
+    if not items:
+        raise InputError(f"{option} must hold at least one")
+    return items
+
+
+def score_model(
+    model: Model, sets: Sets, settings: Settings, model_labels: Order | None, quiet: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The model's scores, and the pairs with its answers."""
+    pairs = sets.pairs if model.labels else _entailments(sets.pairs)
+    answers = answer(model, pairs, settings, model_labels, quiet)
+    pairs = pairs.drop("category").hstack(gated(answers.hstack(pairs.select("category"))))
+    rows = []
+    for name, metric, part in _parts(pairs, is_chat=not model.labels):
+        for is_gated in (False, True):
+            if is_gated and name.startswith(NON_ASSERTIVE) and not sets.is_verified:
+                continue
+            said = part[("" if is_gated else "model_") + ("label" if model.labels else "answer")]
+            hits = said.eq_missing(part["gold_label"] if model.labels else "yes")
+            share = clustered_share(hits, part.select(premise_key()).to_series())
+            head = {"model": model.name, "set": name, "metric": metric, "gated": is_gated}
+            rows.append(pl.DataFrame([head]).hstack(share))
+    return pl.concat(rows), pairs.select(pl.lit(model.name).alias("model"), pl.exclude("otherwise"))
+
+
+def _entailments(pairs: pl.DataFrame) -> pl.DataFrame:
+    """What a chat model is asked: the pairs that invite a false yes, and the true entailments."""
+    idle = pairs.filter(set=NON_ASSERTIVE)
+    if len(idle) and idle["written_as"].is_null().all():
+        raise InputError(
+            "a chat model is asked the non-assertive pairs that were written as entailments, so "
+            "that set needs a written_as column, or MNLI's ids"
+        )
+    true = pairs.filter(_IS_ASSERTIVE, set=ORDINARY, gold_label="entailment")
+    return pl.concat([idle.filter(written_as="entailment"), true])
+
+
+def _parts(pairs: pl.DataFrame, *, is_chat: bool) -> Iterator[tuple[str, str, pl.DataFrame]]:
+    idle, usual = pairs.filter(set=NON_ASSERTIVE), pairs.filter(set=ORDINARY)
+    if is_chat:
+        yield NON_ASSERTIVE, "false yeses", idle
+        for category in CATEGORIES[1:]:
+            yield f"{NON_ASSERTIVE}: {category}", "false yeses", idle.filter(otherwise=category)
+        yield "true entailments", "yeses", usual
+    else:
+        yield NON_ASSERTIVE, "accuracy", idle
+        yield ORDINARY, "accuracy", usual
+        yield ASSERTIVE, "accuracy", usual.filter(_IS_ASSERTIVE)

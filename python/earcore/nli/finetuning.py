@@ -1,0 +1,166 @@
+"""Fine-tuning any sequence classifier on NLI pairs."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import polars as pl
+
+from earcore.errors import InputError, ModelError, explaining, needing_extra, require_whole
+from earcore.files import FilePath
+from earcore.nli.labels import LABELS, Order, model_order
+from earcore.nli.pairs import TEXTS, Pairs, premise_key, premise_keys, read_pairs
+from earcore.progress import progress, tell
+from earcore.runs.folders import Manifest, claim, finish, finished, frame_digest, new_manifest
+from earcore.settings import require_amount
+
+with needing_extra("local", "fine-tuning"):
+    import torch
+    from safetensors import SafetensorError
+    from transformers import AutoModelForSequenceClassification
+
+    from earcore.local.checkpoints import Checkpoint
+    from earcore.local.classifier import PairClassifier
+    from earcore.local.training import Examples, Recipe, Training, accelerator_for
+
+
+def finetune(
+    model: str,
+    train: Pairs,
+    out: FilePath,
+    *,
+    validation: Pairs | None = None,
+    evaluation: Pairs | None = None,
+    epochs: int = Recipe.epochs,
+    batch_size: int = Recipe.batch_size,
+    learning_rate: float = Recipe.learning_rate,
+    seed: int = 0,
+    device: str | None = None,
+    labels: Order | None = None,
+    model_labels: Order | None = None,
+    quiet: bool = False,
+) -> Manifest:
+    """Fine-tune with the paper's settings, and save a Transformers folder with named labels.
+
+    The same call resumes an interrupted one, and returns at once after a finished one.
+
+    Args:
+        model: `hf:NAME`. One that is no NLI model yet gets a new head.
+        train: Anything that `read_pairs` takes.
+        out: The folder. One that holds anything else is refused.
+        validation: Scored after each epoch, without the gate.
+        evaluation: Sets that the model will be judged on. Training pairs whose premise stands in
+            them, or in `validation`, are left out.
+        epochs: Passes over the training pairs.
+        batch_size: Pairs in a step, over all GPUs.
+        learning_rate: The first step's. It falls to zero in a straight line.
+        seed: For the order of the pairs, dropout and a new head.
+        device: By default a GPU if there is one, with mixed precision.
+        labels: As for `read_pairs`.
+        model_labels: As for `predict`.
+        quiet: Show no progress.
+
+    Returns:
+        The folder's manifest, with `left_out` and each epoch's `validation_accuracy`.
+    """
+    recipe = checked_recipe(epochs, batch_size, learning_rate, seed)
+    valid = None if validation is None else read_pairs(validation, labels)
+    pairs = read_pairs(train, labels)
+    kept = _without_leaks(pairs, [valid, evaluation])
+    checkpoint = open_checkpoint(model, device)
+    sets = [kept] if valid is None else [kept, valid]
+    manifest = new_manifest(
+        kind="model",
+        model={
+            "name": model,
+            "revision": checkpoint.revision,
+            "labels": model_labels and list(model_labels),
+        },
+        data=[frame_digest(rows.select(*TEXTS, "label")) for rows in sets],
+        recipe=asdict(recipe),
+        pairs=len(kept),
+        left_out=len(pairs) - len(kept),
+    )
+    folder = Path(out).expanduser()
+    if done := finished(folder, manifest):
+        return done
+    accelerator = accelerator_for(checkpoint.device)
+    if accelerator.num_processes > 1:
+        checkpoint.device = accelerator.device
+    torch.manual_seed(seed)
+    classifier, order = _load(checkpoint, model_labels)
+    examples = [_examples(classifier, rows, order) for rows in sets]
+    if accelerator.is_main_process:
+        claim(folder, manifest)
+    saved = folder / "checkpoint.safetensors.state"
+    with explaining(
+        f"cannot train {model}", RuntimeError, OSError, SafetensorError, raising=ModelError
+    ):
+        training = Training(classifier, recipe, accelerator, saved)
+        is_quiet = quiet or not accelerator.is_main_process
+        with progress(f"Training {model}", training.steps(len(kept)), is_quiet) as advance:
+            advance(training.step)
+            training.run(examples[0], None if valid is None else examples[1], advance)
+        manifest["validation_accuracy"] = training.accuracies
+        if accelerator.is_main_process:
+            classifier.model.save_pretrained(folder)
+            classifier.tokenizer.save_pretrained(folder)
+            finish(folder, manifest)
+            saved.unlink(missing_ok=True)
+    accelerator.wait_for_everyone()
+    accelerator.free_memory()
+    return manifest | {"complete": True}
+
+
+def checked_recipe(epochs: int, batch_size: int, learning_rate: float, seed: int) -> Recipe:
+    require_whole("epochs", epochs, 1)
+    require_whole("batch_size", batch_size, 1)
+    require_amount("learning_rate", learning_rate)
+    require_whole("seed", seed, 0)
+    return Recipe(int(epochs), int(batch_size), learning_rate, int(seed))
+
+
+def open_checkpoint(model: str, device: str | None) -> Checkpoint:
+    if not (isinstance(model, str) and model.startswith("hf:")):
+        raise InputError(f"only a model named as hf:NAME can be fine-tuned, not {model!r}")
+    return Checkpoint(model.removeprefix("hf:"), device, "float32")
+
+
+def _without_leaks(pairs: pl.DataFrame, held_out: list[Pairs | None]) -> pl.DataFrame:
+    keys = [premise_keys(data) for data in held_out if data is not None]
+    is_leak = premise_key().is_in(pl.concat([pl.Series(dtype=pl.String), *keys]).implode())
+    leaks = pairs.filter(is_leak).select(premise_key()).to_series()
+    if len(leaks) == len(pairs):
+        raise InputError("every training premise also stands in a validation or evaluation set")
+    if len(leaks):
+        tell(
+            f"Left out {len(leaks):,} training pairs, whose {leaks.n_unique():,} premises also "
+            "stand in a validation or evaluation set."
+        )
+    return pairs.filter(~is_leak)
+
+
+def _load(checkpoint: Checkpoint, given: Order | None) -> tuple[PairClassifier, list[str]]:
+    """The model with three named labels, in the order that it knows, if it knows one."""
+    names = {"id2label": dict(enumerate(LABELS)), "problem_type": None}
+    model = checkpoint.load(
+        AutoModelForSequenceClassification, ignore_mismatched_sizes=True, **names
+    )
+    classifier, order = PairClassifier(model, checkpoint.tokenizer), list(LABELS)
+    own = checkpoint.labels if checkpoint.is_classifier else []
+    try:
+        order = model_order(
+            f"hf:{checkpoint.name}",
+            own,
+            given,
+            lambda pairs: classifier.labels(classifier.encode(pairs)),
+        )
+    except ModelError:
+        tell(f"hf:{checkpoint.name} is no NLI model yet, and learns the three labels afresh.")
+    model.config.id2label = dict(enumerate(order))
+    model.config.label2id = {label: i for i, label in enumerate(order)}
+    return classifier, order
+
+
+def _examples(classifier: PairClassifier, pairs: pl.DataFrame, order: list[str]) -> Examples:
+    labels = [order.index(label) for label in pairs["label"]]
+    return Examples(classifier.encode(pairs.select(TEXTS).rows()), labels)

@@ -1,0 +1,34 @@
+"""The results of an evaluation or an experiment, and their folder."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from earcore.files import FilePath
+from earcore.runs.folders import Manifest, open_folder, save_folder
+from earcore.tables.text import grid
+
+KIND = "nli"
+NON_ASSERTIVE, ORDINARY, ASSERTIVE = "non-assertive", "ordinary", "ordinary, assertive part"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    manifest: Manifest
+    scores: pl.DataFrame
+    """model, set, metric, gated, value, low, high and n. An experiment adds mix and seed."""
+    pairs: pl.DataFrame
+    """Each pair with its set, its `gold_label`, and `predict`'s columns."""
+
+    def save(self, folder: FilePath) -> None:
+        """Write into a folder that is new, empty or holds results of the same models and data."""
+        save_folder(folder, self.manifest, {"scores": self.scores, "pairs": self.pairs})
+
+    def __repr__(self) -> str:
+        return "\n".join([grid(self.scores), *self.manifest["notes"]])
+
+
+def open_results(folder: FilePath) -> Results:
+    """Open what `evaluate` or `experiment` saved."""
+    manifest, frames = open_folder(folder, KIND, ["scores", "pairs"])
+    return Results(manifest, *frames)

@@ -1,0 +1,21 @@
+"""Pictures of NLI results."""
+
+import altair as alt
+import polars as pl
+
+from earcore.reporting.figures import PERCENT, SHARE, Figure, chart
+
+
+def accuracy_by_mix(scores: pl.DataFrame) -> Figure:
+    """The paper's Figure 1: a bar for the mean over seeds, and a dot for each."""
+    base = chart(scores).encode(
+        x=alt.X("mix:N", sort=None, title="fine-tuning set", axis=alt.Axis(labelAngle=-30)),
+        xOffset=alt.XOffset("model:N", sort=None),
+    )
+    bars = base.mark_bar().encode(
+        y=alt.Y("mean(value):Q", title="accuracy", scale=SHARE, axis=PERCENT),
+        color=alt.Color("model:N", sort=None, legend=alt.Legend(orient="top", labelLimit=400)),
+    )
+    dots = base.mark_circle(color="black", size=12).encode(y="value:Q")
+    panel = (bars + dots).properties(width=max(240, 70 * scores["mix"].n_unique()), height=150)
+    return panel.facet(row=alt.Row("set:N", sort=None, title=None))

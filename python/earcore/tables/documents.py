@@ -1,0 +1,124 @@
+"""Dicts, JSON and YAML: records, columns, or `{subject: {element: count}}`."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from earcore.errors import InputError, explaining
+from earcore.files import read_text
+from earcore.tables.table import Hints, Table
+
+
+class _Entries(list[tuple[str, Any]]):
+    """A mapping that keeps a repeated key, where a dict would silently drop its first value."""
+
+
+@dataclass(frozen=True)
+class NestedTable(Table):
+    """subject, element and count, from a mapping of mappings."""
+
+    subjects: list[str] = field(default_factory=list)
+    """All of them: one may have no facts."""
+
+    def place(self, row: int) -> str:
+        return "entry " + "".join(f"[{key!r}]" for key in self.frame.row(row)[:2])
+
+
+def read_json(path: Path, _: Hints) -> Table:
+    with explaining(f"{path} is not valid JSON", ValueError, RecursionError):
+        data = json.loads(read_text(path), object_pairs_hook=_Entries, parse_int=str)
+    return table_of(data, str(path))
+
+
+def read_yaml(path: Path, _: Hints) -> Table:
+    import yaml
+
+    def entries(node: Any) -> list[tuple[str, Any]]:
+        own = [(key.value, value) for key, value in node.value if key.value != "<<"]
+        merged = [value for key, value in node.value if key.value == "<<"]
+        parents = [
+            p for value in merged for p in (value.value if value.id == "sequence" else [value])
+        ]
+        inherited = dict(entry for parent in reversed(parents) for entry in entries(parent))
+        return [(key, inherited[key]) for key in inherited.keys() - dict(own)] + own
+
+    # Scalars stay text: YAML would make `no` false, and `010` eight.
+    def plain(node: Any, depth: int) -> object:
+        if node is None or node.id == "scalar":
+            return None if node is None or node.tag.endswith(":null") else node.value
+        if depth == 0:
+            return "[...]"
+        if node.id == "sequence":
+            return [plain(item, depth - 1) for item in node.value]
+        return _Entries((key, plain(value, depth - 1)) for key, value in entries(node))
+
+    try:
+        return table_of(plain(yaml.compose(read_text(path), yaml.CSafeLoader), 3), str(path))
+    except InputError:
+        raise
+    except (yaml.YAMLError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def table_of(data: Any, source: str) -> Table:
+    entries = _entries(data)
+    if entries is None:
+        return _records(data, source)
+    values = [value for _, value in entries]
+    if not values or not all(type(value) in (list, tuple) for value in values):
+        return _nested(entries, source)
+    if len(values) == 1 and any(_entries(item) for item in values[0]):
+        return _records(values[0], source)
+    if len(set(map(len, values))) > 1:
+        raise InputError(f"{source} holds lists of different lengths, which are no columns")
+    return _table(dict(entries), source)
+
+
+def _entries(data: object) -> list[tuple[Any, Any]] | None:
+    if isinstance(data, Mapping):
+        return list(data.items())
+    return data if isinstance(data, _Entries) else None
+
+
+def _records(data: object, source: str) -> Table:
+    if not isinstance(data, list | tuple):
+        raise InputError(f"{source} holds neither a mapping nor a list of records")
+    records = []
+    for row, item in enumerate(data, 1):
+        entries = _entries(item)
+        if entries is None or len(dict(entries)) < len(entries):
+            raise InputError(f"{source}, row {row}: not a record with each key once")
+        records.append(dict(entries))
+    names = dict.fromkeys(name for record in records for name in record)
+    return _table({name: [record.get(name) for record in records] for name in names}, source)
+
+
+def _table(columns: Mapping[Any, Iterable[object]], source: str) -> Table:
+    return Table(pl.DataFrame([_texts(str(n), cells) for n, cells in columns.items()]), source)
+
+
+def _nested(entries: list[tuple[Any, Any]], source: str) -> NestedTable:
+    subjects, facts = [], []
+    for subject, counts in entries:
+        own = [] if counts is None else _entries(counts)
+        if own is None:
+            raise InputError(
+                f"{source}: {subject!r} must map elements to counts, not be {counts!r}"
+            )
+        subjects += [subject] * len(own)
+        facts += own
+    columns = [
+        _texts("subject", subjects),
+        _texts("element", (element for element, _ in facts)),
+        _texts("count", (count for _, count in facts)),
+    ]
+    return NestedTable(pl.DataFrame(columns), source, subjects=[str(s) for s, _ in entries])
+
+
+def _texts(name: str, cells: Iterable[object]) -> pl.Series:
+    with explaining(f"cannot read {name}", UnicodeError):
+        return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)

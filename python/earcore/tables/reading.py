@@ -1,0 +1,99 @@
+"""Reading a table from a frame or a file. A new format goes into READERS."""
+
+import csv
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from polars.exceptions import PolarsError
+
+from earcore.errors import InputError, TooLargeError, explaining
+from earcore.files import FilePath, read_text
+from earcore.tables.delimited import read_delimited
+from earcore.tables.documents import read_json, read_yaml, table_of
+from earcore.tables.table import Hints, Table, column_name
+from earcore.tables.workbooks import read_workbook
+
+TableSource = FilePath | pl.DataFrame | pl.LazyFrame | Mapping[str, Any] | list[Any]
+
+LARGEST_TEXT_FILE = 2 * 10**9
+
+
+def _read_parquet(path: Path, _: Hints) -> Table:
+    return Table(pl.read_parquet(path, glob=False), str(path))
+
+
+def _read_jsonl(path: Path, _: Hints) -> Table:
+    return Table(pl.read_ndjson(read_text(path).encode(), infer_schema_length=None), str(path))
+
+
+READERS: dict[str, Callable[[Path, Hints], Table]] = {
+    ".parquet": _read_parquet,
+    ".json": read_json,
+    **dict.fromkeys([".jsonl", ".ndjson"], _read_jsonl),
+    **dict.fromkeys([".yaml", ".yml"], read_yaml),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], read_workbook),
+}
+
+
+def open_table(source: TableSource, what: str, hints: Hints) -> Table:
+    """The table with its columns as they are named. `what` stands for a file's name."""
+    if not isinstance(source, str | os.PathLike):
+        return _in_memory(source, what)
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise InputError(f"cannot read {path}: no such file")
+    reader = READERS.get(path.suffix.lower(), read_delimited)
+    if reader is not _read_parquet and path.stat().st_size > LARGEST_TEXT_FILE:
+        raise TooLargeError(f"{path} is larger than 2 GB; save it as Parquet")
+    with explaining(f"cannot read {path}", OSError, PolarsError, csv.Error):
+        return reader(path, hints)
+
+
+def read_table(
+    source: TableSource, needed: Sequence[str], what: str, aliases: Mapping[str, str] | None = None
+) -> Table:
+    """A table that has the `needed` columns, in any letter case or under one of their aliases."""
+    hints = Hints([*needed, *(aliases or ())])
+    return with_columns(open_table(source, what, hints), needed, aliases)
+
+
+def with_columns(
+    table: Table, needed: Sequence[str], aliases: Mapping[str, str] | None = None
+) -> Table:
+    names = [column_name(name) for name in table.frame.columns]
+    for alias, name in (aliases or {}).items():
+        if name not in names:
+            names = [name if own == alias else own for own in names]
+    require_columns(table, names, needed)
+    if names == table.frame.columns:
+        return table
+    # Of two other columns with one name, the second keeps its own.
+    unique = [n if names.index(n) == i else f"{n} ({i})" for i, n in enumerate(names)]
+    return replace(
+        table, frame=table.frame.rename(dict(zip(table.frame.columns, unique, strict=True)))
+    )
+
+
+def require_columns(table: Table, names: Sequence[str], needed: Sequence[str]) -> None:
+    for name in needed:
+        if names.count(name) != 1:
+            problem = "has two columns" if name in names else "lacks the column"
+            headers = [header.strip()[:40] for header in table.frame.columns[:30]]
+            raise InputError(f"{table.source} {problem} {name!r}; it has {headers}")
+
+
+def _in_memory(source: object, what: str) -> Table:
+    if isinstance(source, pl.DataFrame):
+        return Table(source, what)
+    if isinstance(source, Mapping | list):
+        return table_of(source, what)
+    with explaining(f"cannot read {what}", PolarsError, ValueError, TypeError, ImportError):
+        if isinstance(source, pl.LazyFrame):
+            return Table(source.collect(), what)
+        if hasattr(source, "__arrow_c_stream__"):
+            return Table(pl.DataFrame(source), what)
+    raise InputError(f"{what} must be a path or a frame, not {type(source).__name__}")

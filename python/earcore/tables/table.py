@@ -1,0 +1,54 @@
+"""A frame that knows where its rows came from, so that messages can name the place."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import NoReturn
+
+import polars as pl
+
+from earcore.errors import InputError
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pl.DataFrame
+    source: str
+    lines: pl.Series | None = None
+    """For a text file or a sheet: the header's line, and then each row's."""
+
+    def place(self, row: int) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row + 1]}"
+
+    def refuse(self, row: int, problem: str) -> NoReturn:
+        raise InputError(f"{self.source}, {self.place(row)}: {problem}")
+
+    def refuse_first(self, faulty: pl.Series, problem: Callable[[int], str]) -> None:
+        if faulty.any():
+            row = faulty.arg_true()[0]
+            self.refuse(row, problem(row))
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What tells a reader where in a file the table is."""
+
+    names: Collection[str] = ()
+    """Columns that the header may have, as `column_name` gives them."""
+    sheet: str | None = None
+
+    def matches(self, cells: Collection[str]) -> int:
+        return len({column_name(cell) for cell in cells}.intersection(self.names))
+
+
+def column_name(header: str) -> str:
+    return re.sub(r"[\s-]+", "_", header.strip().strip("\ufeff\u200b").casefold())
+
+
+def beside(given: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
+    """Both frames' columns. One of the user's that is in the way gets `_given` on its name."""
+    names = {name: name for name in given.columns}
+    for name in set(given.columns) & set(added.columns):
+        while names[name] in given.columns:
+            names[name] += "_given"
+    return given.rename(names).hstack(added)

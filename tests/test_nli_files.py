@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from earcore import nli
+from earcore.errors import InputError
+
+ROWS = [
+    ('"Stop, he said.', 'He said "stop".', "entailment"),
+    ("It rains.", "It is cold.", "neutral"),
+    ('Go home," she said.', "She was silent.", "contradiction"),
+]
+FRAME = pl.DataFrame(ROWS, ["premise", "hypothesis", "label"], orient="row")
+
+
+def read(source, **options):
+    return nli.read_pairs(source, **options)["premise", "hypothesis", "label"].rows()
+
+
+def numbered(*order):
+    return FRAME.with_columns(pl.col("label").replace_strict(order, [0, 1, 2]))
+
+
+def test_mnli_tsv_has_stray_quotes_for_text():
+    lines = ["gold_label\tsentence1\tsentence2\tlabel1", "-\tA.\tB.\tneutral"]
+    lines += [f"{label}\t{premise}\t{hypothesis}\tneutral" for premise, hypothesis, label in ROWS]
+    Path("mnli.txt").write_text("\n".join(lines))
+    assert read("mnli.txt") == ROWS
+
+
+@pytest.mark.parametrize("separator", [",", "\t", "|", ";"])
+def test_quoted_files(separator):
+    FRAME.write_csv("pairs.csv", separator=separator, line_terminator="\r\n", include_bom=True)
+    assert read("pairs.csv") == ROWS
+
+
+def test_mnli_jsonl_leaves_out_and_counts_the_unlabelled(capsys):
+    records = [
+        {"annotator_labels": ["neutral"], "sentence1": p, "sentence2": h, "gold_label": label}
+        for p, h, label in [*ROWS, ("A.", "B.", "-")]
+    ]
+    Path("mnli.jsonl").write_text("\n".join(map(json.dumps, records)))
+    assert read("mnli.jsonl") == ROWS
+    assert "left out 1 rows" in capsys.readouterr().err
+
+
+def test_the_order_of_numbers_is_never_assumed():
+    with pytest.raises(InputError, match="--labels"):
+        read(numbered("entailment", "neutral", "contradiction"))
+    assert read(numbered("contradiction", "entailment", "neutral"), labels="c,e,n") == ROWS
+
+
+@pytest.mark.parametrize("last_two", [("neutral", "contradiction"), ("contradiction", "neutral")])
+def test_ids_show_the_order(last_two, capsys):
+    ids = pl.Series("pairID", ["1e", "2n", "3c"])
+    assert read(numbered("entailment", *last_two).with_columns(ids)) == ROWS
+    assert f"1 is {last_two[0]}" in capsys.readouterr().err
+
+
+def test_parquet_metadata_shows_the_order():
+    names = ["neutral", "contradiction", "entailment"]
+    features = json.dumps({"info": {"features": {"label": {"names": names}}}})
+    numbered(*names).write_parquet("pairs.parquet", metadata={"huggingface": features})
+    assert read("pairs.parquet") == ROWS
+
+
+def test_an_unknown_label_names_its_line():
+    Path("pairs.csv").write_text("premise,hypothesis,label\nA.,B.,neutral\nA.,C.,maybe\n")
+    with pytest.raises(InputError, match="line 3: the label 'maybe'"):
+        read("pairs.csv")
+
+
+def test_the_papers_files(shared):
+    for path in (shared / "nli/published").glob("[0-7]*.csv"):
+        pairs = nli.read_pairs(path)
+        assert len(pairs) in (6000, 600)
+        assert (pairs.filter(label="contradiction")["written_as"] == "contradiction").mean() > 0.9
+    assert len(nli.read_pairs(shared / "nli/published/mnli_goldstandardpairs.csv")) == 1219
+    assert len(nli.read_pairs(shared / "nli/mnli_validation_matched.csv")) == 9815

@@ -1,0 +1,151 @@
+"""Predicting and evaluating, with a real NLI model."""
+
+import polars as pl
+import pytest
+import torch
+import transformers
+from conftest import NLI_MODEL
+from nli_data import ASSERTIONS, NON_ASSERTIVE, ORDINARY, QUESTIONS
+from tiny import saved, tiny, tokenizer_of
+
+import earcore
+from earcore import nli
+from earcore.errors import InputError, ModelError
+from earcore.local.classifier import PairClassifier
+from earcore.scores.intervals import clustered_share
+
+MODEL = f"hf:{NLI_MODEL}"
+PAIRS = pl.concat([ASSERTIONS.head(3), QUESTIONS.head(3)])
+
+
+def test_the_gate_overrules_and_says_why():
+    found, ungated = nli.predict(PAIRS, MODEL), nli.predict(PAIRS, MODEL, gate=False)
+    assert found["label"].to_list() == [*PAIRS["label"][:3], *["neutral"] * 3]
+    assert found["reason"].to_list() == [None] * 3 + ["question"] * 3
+    assert found["gold_label"].to_list() == PAIRS["label"].to_list()
+    assert found["model_label"].to_list() == ungated["label"].to_list() != found["label"].to_list()
+    assert nli.predict(PAIRS.clear(), MODEL).schema == found.schema
+
+
+def test_shares_equal_the_pipelines():
+    pipeline = transformers.pipeline("text-classification", NLI_MODEL, device="cpu")
+    for row in nli.predict(PAIRS, MODEL, gate=False).rows(named=True):
+        theirs = pipeline({"text": row["premise"], "text_pair": row["hypothesis"]})
+        assert row["label"] == theirs["label"]
+        assert row[f"p_{row['label']}"] == pytest.approx(theirs["score"], abs=1e-4)
+
+
+def test_unnamed_labels_are_found_on_known_pairs(capsys):
+    names = {"id2label": {i: f"LABEL_{i}" for i in range(3)}, "label2id": {}}
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(NLI_MODEL, **names)
+    for parameter in model.classifier.out_proj.parameters():
+        parameter.data = parameter.data.roll(1, 0)
+    found = nli.predict(PAIRS.head(3), saved(model, tokenizer_of(NLI_MODEL)), gate=False)
+    assert found["label"].to_list() == PAIRS["label"][:3].to_list()
+    assert "0 is neutral, 1 is contradiction, 2 is entailment" in capsys.readouterr().err
+
+
+def test_labels_that_fit_no_order_must_be_given():
+    tokenizer = tokenizer_of(NLI_MODEL)
+    model = saved(tiny("bert", tokenizer, "SequenceClassification", num_labels=3), tokenizer)
+    with pytest.raises(ModelError, match="--model-labels"):
+        nli.predict(PAIRS, model, gate=False)
+    first, second = (
+        nli.predict(PAIRS, model, gate=False, model_labels=o) for o in ("e,n,c", "c,n,e")
+    )
+    assert first["p_entailment"].to_list() == second["p_contradiction"].to_list()
+    with pytest.raises(ModelError, match="is a classifier"):
+        earcore.probe("starter", model)
+
+
+def test_a_pair_beyond_the_window_is_an_error():
+    with pytest.raises(ModelError, match="reads only 512"):
+        nli.predict([("word " * 600, "Words.")], MODEL, gate=False)
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.script`")
+@pytest.mark.parametrize(
+    "kind", ["bert", "roberta", "albert", "deberta-v2", "modernbert", "bart", "llama"]
+)
+def test_skipping_idle_tokens_changes_neither_logits_nor_gradients(kind):
+    tokenizer = tokenizer_of(NLI_MODEL)
+    sizes = {"decoder_layers": 1, "decoder_attention_heads": 2} if kind == "bart" else {}
+    fast, plain = (tiny(kind, tokenizer, "SequenceClassification", **sizes) for _ in range(2))
+    classifier = PairClassifier(fast, tokenizer)
+    batch = classifier.collate(classifier.encode([("No.", "Yes."), *PAIRS.drop("label").rows()]))
+    logits = [model(**batch).logits for model in (fast, plain)]
+    torch.testing.assert_close(*logits, atol=1e-4, rtol=0)
+    sum(logits).sum().backward()
+    for ours, theirs in zip(fast.parameters(), plain.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-3, rtol=1e-3)
+
+
+def test_an_evaluation_has_three_sets_gated_and_not():
+    results = nli.evaluate(MODEL, ORDINARY, NON_ASSERTIVE, out="results")
+    scores = {
+        (name, gated): (value, n)
+        for name, gated, value, n in results.scores["set", "gated", "value", "n"].rows()
+    }
+    assert len(scores) == 6
+    assert scores["non-assertive", True] == (1, 18)
+    assert scores["non-assertive", False][0] < 0.7
+    assert scores["ordinary, assertive part", False] == (1, 18)
+    assert scores["ordinary", True] == (20 / 24, 24)
+    assert nli.open_results("results").scores.equals(results.scores)
+
+
+@pytest.mark.parametrize("unverified", [None, NON_ASSERTIVE.with_columns(verified=False)])
+def test_an_unverified_set_gets_no_gated_score(unverified):
+    results = nli.evaluate(MODEL, ORDINARY, unverified)
+    assert results.scores.filter(set="non-assertive")["gated"].to_list() == [False]
+    assert "by construction" in repr(results)
+
+
+def test_swapped_sets_are_refused():
+    with pytest.raises(InputError, match="all neutral"):
+        nli.evaluate(MODEL, NON_ASSERTIVE, ORDINARY)
+
+
+def test_a_chat_model_gets_shares_of_yeses(service):
+    service.reply = lambda prompt: "No, it does not." if "door" in prompt else "**Yes.**"
+    results = nli.evaluate("openai:gpt-4", ORDINARY, NON_ASSERTIVE, base_url=service.url)
+    ungated = dict(results.scores.filter(gated=False)["set", "value"].rows())
+    assert ungated["non-assertive: command"] == ungated["true entailments"] == 5 / 6
+    assert ungated["non-assertive: question"] is None
+    assert results.scores.filter(gated=True, set="non-assertive")["value"].item() == 0
+    assert len(service.answered) == 12
+    assert (
+        'Does "The farmer opened the box this morning." entail "The box was opened."?'
+        in service.answered
+    )
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("Yes.", "yes"),
+        ("**No**, because a question asserts nothing.", "no"),
+        ("No it doesn't", "no"),
+        ("<think>Yes?</think>Answer: no", "no"),
+        ('"Yes sir. No, sir." does not entail "He said yes".', "no"),
+        ("The first sentence entails the second.", "yes"),
+        ("To determine whether it entails that, read on. There is no entailment.", "no"),
+        ("It seems to imply it. But on reflection the answer is no.", "no"),
+        ("Not necessarily.", "no"),
+        ("I have no idea.", None),
+        ("It is not clear whether it entails that.", None),
+        ("Yes and no.", None),
+    ],
+)
+def test_yes_and_no_are_read(reply, answer):
+    question = 'Does "Yes sir. No, sir." entail "He said yes"?'
+    assert earcore.canonicalise([reply], "yes_no", question)["answer"].item() == answer
+
+
+def test_pairs_of_one_premise_count_as_one_in_an_interval():
+    hits, premises = pl.Series([True, False] * 50), pl.int_range(100, eager=True)
+    once, thrice = (
+        clustered_share(pl.concat([hits] * n), pl.concat([premises] * n)) for n in (1, 3)
+    )
+    assert once.row(0) == pytest.approx((0.5, 0.402, 0.598, 100), abs=1e-3)
+    assert thrice.row(0)[:3] == pytest.approx(once.row(0)[:3])

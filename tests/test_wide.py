@@ -1,0 +1,142 @@
+"""Users' own tables: wide ones, workbooks, JSON and YAML."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+import earcore
+from earcore.errors import InputError
+
+COUNTS = {"cat": {"legs": 4, "wheels": 0}, "tricycle": {"legs": 0, "wheels": 3}}
+FACTS = earcore.load_kb(COUNTS).facts().rows()
+RECORDS = [{"thing": name, **counts} for name, counts in COUNTS.items()]
+WIDE = "thing,legs,wheels\ncat,4,0\ntricycle,0,3\n"
+
+
+def facts(text, name="kb.csv", **options):
+    Path(name).write_text(text)
+    return earcore.load_kb(name, **options).facts().rows()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        WIDE,
+        WIDE.replace(",", ";").replace("4", "4,0"),
+        WIDE.replace(",", "\t"),
+        "My things,,\n\n" + WIDE,
+        "Counts, as of today\n" + WIDE,
+        WIDE.replace("legs,wheels", " Legs , WHEELS").replace("3", "three"),
+        WIDE.replace("thing", ""),
+        "".join(f",{line},\n" for line in WIDE.splitlines()),
+        WIDE + WIDE,
+    ],
+)
+def test_a_wide_table_as_people_save_it(text):
+    assert facts(text) == FACTS
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("kb.json", json.dumps(COUNTS)),
+        ("kb.json", json.dumps(RECORDS)),
+        ("kb.json", json.dumps({"things": RECORDS})),
+        ("kb.json", json.dumps(pl.DataFrame(RECORDS).to_dict(as_series=False))),
+        ("kb.jsonl", "\n".join(map(json.dumps, RECORDS))),
+        ("kb.yaml", "cat: {legs: four}\ntricycle:\n  wheels: 3.0  # a comment\n"),
+        ("kb.yml", "cat: &c {legs: 4, wheels: 0}\ntricycle: {<<: *c, legs: 0, wheels: 03}\n"),
+    ],
+)
+def test_documents(name, text):
+    assert facts(text, name) == FACTS
+
+
+@pytest.mark.parametrize("name", ["kb.json", "kb.yaml"])
+def test_a_repeated_key_is_not_dropped(name):
+    with pytest.raises(InputError, match="cat has 3 legs, but 4"):
+        facts('{"cat": {"legs": 4}, "cat": {"legs": 3}}', name)
+
+
+def test_yaml_names_stay_text():
+    assert facts("no: {on: 010}\nrock:\n", "kb.yaml") == [("no", "on", 10), ("rock", "on", 0)]
+
+
+def workbook(**sheets):
+    with xlsxwriter.Workbook("kb.xlsx") as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for i, row in enumerate(rows):
+                sheet.write_row(i + 1, 1, row)
+    return "kb.xlsx"
+
+
+def test_workbooks():
+    rows = [["My things"], [], ["thing", "legs", "wheels"], ["cat", 4, "0"], ["tricycle", 0, 3.0]]
+    assert (
+        earcore.load_kb(workbook(notes=[["Read me"]], empty=[], own=rows)).facts().rows() == FACTS
+    )
+    with pytest.raises(InputError, match="choose with sheet="):
+        earcore.load_kb(workbook(old=rows[:4], new=rows))
+    assert earcore.load_kb("kb.xlsx", sheet="new").facts().rows() == FACTS
+    with pytest.raises(InputError, match=r"line 7, under legs: the count '2\.5'"):
+        earcore.load_kb(workbook(own=[*rows, ["dog", 2.5, 0]]))
+
+
+def test_columns_are_chosen_and_renamed():
+    text = "id,Name,mass,n_legs,wheels\n1,cat,4.5,4,0\n2,tricycle,9.1,0,3\n"
+    assert facts(text, subject="name", columns={"N_legs": "legs", "wheels": "wheels"}) == FACTS
+    assert facts(text, subject=1, columns={3: "legs", -1: "wheels"}) == FACTS
+    assert facts(text.split("\n", 1)[1], subject=1, columns={3: "legs", 4: "wheels"}) == FACTS
+    assert earcore.load_kb(pl.DataFrame(RECORDS)).facts().rows() == FACTS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,mass,year,legs\ncat,4.5,2020,4\n", r"\['mass', 'year'\] hold no counts.*columns="),
+        ("id,name,legs\n1,cat,4\n", "subject="),
+        ("cat,4,0\ntricycle,0,3\n", "no header"),
+        (WIDE + "dog,,0\n", "line 4, under legs: the count is blank"),
+        (WIDE + "dog,4,-1\n", "line 4, under wheels: the count '-1'"),
+        (WIDE + "Cat,3,0\n", "has 3 legs, but 4 at line 2"),
+        (WIDE + "Total,4,3\n", "line 4: this row of totals"),
+        ("subject,count\ncat,4\n", "lacks the column 'element'"),
+    ],
+)
+def test_what_is_ambiguous_names_the_place_and_the_way_out(text, message):
+    with pytest.raises(InputError, match=message):
+        facts(text)
+
+
+def test_blanks_are_settled_by_an_option():
+    sparse = WIDE.replace("0", "")
+    assert facts(sparse, blank="zero") == FACTS
+    assert facts(sparse, blank="unknown") == [fact for fact in FACTS if fact[2]]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "subjects", "fact"),
+    [
+        ("zoo", {"subject": 0, "columns": {13: "legs"}}, 100, ("aardvark", "legs", 4)),
+        (
+            "planets",
+            {"subject": "planet", "columns": {"number_of_moons": "moons"}},
+            9,
+            ("Mars", "moons", 2),
+        ),
+        (
+            "johnson",
+            {"subject": "Name", "columns": ["vertices", "faces"]},
+            92,
+            ("Pyramid 5", "faces", 6),
+        ),
+    ],
+)
+def test_real_tables_load_unedited(shared, name, options, subjects, fact):
+    kb = earcore.load_kb(shared / f"kb/{name}.csv", **options)
+    assert len(kb.subjects) == subjects
+    assert fact in kb.facts().rows()
