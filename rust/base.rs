@@ -57,6 +57,11 @@ impl Base {
         }
     }
 
+    pub fn is_known_zero(&self, subject: u32, element: u32) -> bool {
+        let exceptions = &self.subjects[subject as usize].exceptions;
+        exceptions.binary_search(&element).is_ok() != self.unlisted_is_zero
+    }
+
     pub fn largest_count(&self) -> i64 {
         let facts = self.subjects.iter().flat_map(|subject| &subject.has);
         facts.map(|fact| fact.count).max().unwrap_or(0)

@@ -6,6 +6,8 @@ pub mod answers;
 pub mod base;
 #[cfg(feature = "python")]
 mod python;
+pub mod ranks;
 pub mod relation;
 pub mod score;
 pub mod space;
+pub mod transitivity;

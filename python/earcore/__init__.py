@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from earcore.kb.base import KnowledgeBase as KnowledgeBase
     from earcore.kb.loading import load_kb as load_kb
     from earcore.prompts import with_prompts as with_prompts
+    from earcore.runs.merging import merge as merge
     from earcore.runs.probing import estimate as estimate
     from earcore.runs.probing import probe as probe
     from earcore.runs.probing import probe_all as probe_all
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from earcore.runs.run import open_run as open_run
     from earcore.runs.summary import table as table
     from earcore.scores.scoring import score as score
+    from earcore.scores.scoring import score_space as score_space
+    from earcore.settings import Scope as Scope
     from earcore.settings import Settings as Settings
     from earcore.space.quads import Space as Space
     from earcore.space.quads import expand as expand
@@ -35,18 +38,21 @@ _MODULES = {
     "EarcoreError": "errors",
     "KnowledgeBase": "kb.base",
     "Run": "runs.run",
+    "Scope": "settings",
     "Settings": "settings",
     "Space": "space.quads",
     "canonicalise": "answers",
     "estimate": "runs.probing",
     "expand": "space.quads",
     "load_kb": "kb.loading",
+    "merge": "runs.merging",
     "nli": "nli",
     "open_run": "runs.run",
     "probe": "runs.probing",
     "probe_all": "runs.probing",
     "score": "scores.scoring",
     "score_replies": "runs.replies",
+    "score_space": "scores.scoring",
     "table": "runs.summary",
     "with_prompts": "prompts",
 }

@@ -94,6 +94,8 @@ def load_template(prompt: FilePath, kb: KnowledgeBase) -> Template:
             raise InputError(f"the {names.name} {name!r} holds a mask or special token; rename it")
     if prompt == "1shot-b":
         return _with_example(BUILT_IN["1shot-b"], kb)
+    if prompt == "question" and kb.sentence_forms:
+        return replace(_read_template(kb.sentence_forms), name="question")
     if isinstance(prompt, str) and prompt in BUILT_IN:
         return BUILT_IN[prompt]
     if not Path(prompt).is_file():

@@ -13,6 +13,16 @@ STATUS = pl.Enum(STATUSES)
 
 FACT_NAMES = ("subject", "element")
 QUAD_NAMES = ("subject_a", "element_a", "subject_b", "element_b")
+QUAD_COLUMNS = (
+    "subject_a",
+    "element_a",
+    "count_a",
+    "subject_b",
+    "element_b",
+    "count_b",
+    "relation",
+)
+DESIGN_OPTIONS = ("include_double_null", "include_zero_ties", "both_orders")
 METRICS = ("fact_1", "fact_2", "both_facts", "relation", "all_facts", "entailment", "solver")
 
 

@@ -1,12 +1,40 @@
-"""How models are run. Each field is a keyword of `probe` and an option of `earcore run`."""
+"""What is asked, and how models are run. Each field is a keyword and a command-line option."""
 
 import math
+import re
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from earcore.errors import InputError, require_choice, require_whole
 
 MOST_CONCURRENCY = 4096
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """The keywords that choose a part of the space."""
+
+    sample: Annotated[int | None, "Take only so many quads, and the facts that they use."] = None
+    seed: Annotated[int, "For the sample."] = 0
+    stratify: Annotated[
+        Literal["relation", "zeros", "subject"] | None, "Sample each of these groups equally."
+    ] = None
+    all_facts: Annotated[bool, "Take every fact even so, which makes their metrics exact."] = False
+    shard: Annotated[str | None, "I/N: take only part I of N, counted from 0."] = None
+
+    def __post_init__(self) -> None:
+        require_whole("seed", self.seed, 0)
+        if self.sample is not None:
+            require_whole("sample", self.sample, 1)
+        elif self.stratify is not None:
+            raise InputError("stratify needs sample, the number of quads")
+        if self.shard is not None and not re.fullmatch(r"\d{1,18}/\d{1,18}", str(self.shard)):
+            raise InputError(f"shard must be like '0/8', the first of eight, not {self.shard!r}")
+
+    @property
+    def shard_numbers(self) -> tuple[int, int]:
+        index, count = (self.shard or "0/1").split("/")
+        return int(index), int(count)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +45,12 @@ class Settings:
         str | None, "Local: float32, bfloat16 or float16. By default float32 on a CPU."
     ] = None
     device: Annotated[str | None, "Local: cpu, cuda, cuda:1, mps. By default a GPU if any."] = None
+    ray: Annotated[bool, "Local: spread the work over Ray, at RAY_ADDRESS or on this machine."] = (
+        False
+    )
+    workers: Annotated[int | None, "Ray: copies of the model. By default one a GPU, or a node."] = (
+        None
+    )
     base_url: Annotated[str | None, "Hosted: a compatible server, as http://HOST/v1."] = None
     api_key_env: Annotated[str | None, "Hosted: the variable that holds that server's key."] = None
     temperature: Annotated[float, "Hosted: the sampling temperature."] = 0
@@ -33,7 +67,7 @@ class Settings:
         tuple[float, float] | None, "Hosted: dollars for a million input and output tokens."
     ] = None
     max_cost: Annotated[float | None, "Dollars that the whole run may cost."] = None
-    yes: Annotated[bool, "Start an expensive run without asking."] = False
+    yes: Annotated[bool, "Start an expensive or very large run without asking."] = False
 
     def __post_init__(self) -> None:
         require_choice("dtype", self.dtype, [None, "float32", "bfloat16", "float16"])
@@ -41,8 +75,9 @@ class Settings:
         if self.concurrency > MOST_CONCURRENCY:
             raise InputError(f"concurrency must be at most {MOST_CONCURRENCY}")
         require_whole("retries", self.retries, 0)
-        if self.max_tokens is not None:
-            require_whole("max_tokens", self.max_tokens, 1)
+        for name in ("max_tokens", "workers"):
+            if getattr(self, name) is not None:
+                require_whole(name, getattr(self, name), 1)
         require_amount("temperature", self.temperature, may_be_zero=True)
         require_amount("timeout", self.timeout)
         for name in ("requests_per_minute", "tokens_per_minute", "max_cost"):

@@ -1,4 +1,5 @@
 use super::columns::{Column, export};
+use super::interrupt::patiently;
 use crate::answers::{Kind, Reader, Reading};
 use arrow_array::{Int64Array, UInt8Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
@@ -31,7 +32,7 @@ pub fn canonicalise(
     };
     let replies = Column::of_strings(&replies)?;
     let sentences = sentences.as_ref().map(Column::of_strings).transpose()?;
-    Ok(py.detach(|| {
+    patiently(py, replies.len(), move || {
         let (mut answers, mut statuses) = (vec![0; replies.len()], vec![OK; replies.len()]);
         let tasks = answers
             .par_chunks_mut(TASK)
@@ -53,5 +54,5 @@ pub fn canonicalise(
         let is_read = BooleanBuffer::collect_bool(statuses.len(), |row| statuses[row] == OK);
         let answers = Int64Array::new(answers.into(), Some(NullBuffer::new(is_read)));
         (export(answers), export(UInt8Array::from(statuses)))
-    }))
+    })
 }

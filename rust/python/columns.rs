@@ -69,3 +69,14 @@ impl Column<StringViewArray> {
 pub fn export(array: impl Array + 'static) -> PyArray {
     PyArray::from_array_ref(Arc::new(array))
 }
+
+/// A column of numbers without nulls, in one piece.
+pub fn values<T: ArrowPrimitiveType>(column: &PyChunkedArray) -> PyResult<Vec<T::Native>> {
+    let column = Column::<PrimitiveArray<T>>::of_numbers(column)?;
+    Ok(column
+        .chunks
+        .iter()
+        .flat_map(|chunk| chunk.values())
+        .copied()
+        .collect())
+}

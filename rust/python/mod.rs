@@ -4,8 +4,11 @@
 
 mod answers;
 mod columns;
+mod interrupt;
+mod names;
 mod score;
 mod space;
+mod transitivity;
 
 use pyo3::prelude::*;
 
@@ -19,7 +22,9 @@ mod _core {
     #[pymodule_export]
     use super::answers::canonicalise;
     #[pymodule_export]
-    use super::score::{ScoreFault, score};
+    use super::score::{Facts, ScoreFault, Scorer};
     #[pymodule_export]
     use super::space::{Base, Space};
+    #[pymodule_export]
+    use super::transitivity::triples;
 }

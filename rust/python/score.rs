@@ -1,14 +1,14 @@
-use super::columns::{Column, export};
-use crate::score::{Codes, Facts, Fault, Grouping, METRICS, MISSING, Quads};
-use arrow_array::cast::AsArray;
-use arrow_array::types::{ArrowDictionaryKeyType, UInt8Type, UInt16Type, UInt32Type};
-use arrow_array::{Array, DictionaryArray, Int64Array, StringViewArray};
-use arrow_schema::DataType;
-use foldhash::HashMap;
+use super::columns::{Column, export, values};
+use super::interrupt::patiently;
+use super::names::{Numbering, codes, numbering};
+use crate::score::{self, Fault, Grouping, Quads, Row, Share, whole};
+use crate::space::Design;
+use arrow_array::types::{Float64Type, UInt8Type};
+use arrow_array::{Array, Float64Array, Int64Array, UInt8Array};
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use pyo3_arrow::{PyArray, PyChunkedArray};
-use std::ops::Range;
+use std::sync::Arc;
 
 pyo3::create_exception!(_core, ScoreFault, PyException, "Holds a kind and a row.");
 
@@ -23,147 +23,177 @@ impl From<Fault> for PyErr {
     }
 }
 
-type Numbering<'a> = HashMap<&'a str, u32>;
+/// The answered facts, which quads are judged against.
+#[pyclass(frozen)]
+pub struct Facts {
+    /// Of the subjects, the elements and the relations.
+    numberings: [Numbering; 3],
+    rows: Arc<[Row]>,
+    facts: score::Facts,
+}
 
-/// Returns `n` and each metric's hits, with a row for each group.
-#[pyfunction]
-pub fn score(
-    py: Python,
-    names: [PyChunkedArray; 3],
-    facts: [PyChunkedArray; 4],
-    quads: [PyChunkedArray; 5],
-    grouping: &str,
-) -> PyResult<Vec<(&'static str, PyArray)>> {
-    let grouping = match grouping {
-        "overall" => Grouping::Overall,
-        "subject" => Grouping::Subject,
-        "element" => Grouping::Element,
-        "relation" => Grouping::Relation,
-        "zeros" => Grouping::Zeros,
-        "implied" => Grouping::Implied,
-        _ => return Err(PyValueError::new_err(format!("no grouping {grouping}"))),
-    };
-    py.detach(|| {
-        let names = names.iter().map(Column::of_strings);
-        let names = names.collect::<PyResult<Vec<_>>>()?;
-        let [subjects, elements, relations] = [0, 1, 2].map(|i| -> Numbering {
-            let all = names[i].strings(0..names[i].len());
-            all.flatten().zip(0..).collect()
-        });
-        let facts = read_facts(&facts, &subjects, &elements)?;
-        let numberings = [&subjects, &elements, &subjects, &elements, &relations];
-        let columns = quads.iter().zip(numberings).map(|(c, n)| codes(c, n));
+#[pymethods]
+impl Facts {
+    #[new]
+    fn new(py: Python, names: [PyChunkedArray; 3], facts: [PyChunkedArray; 4]) -> PyResult<Self> {
+        py.detach(|| {
+            let [subjects, elements, relations] = names.each_ref().map(numbering);
+            let numberings = [subjects?, elements?, relations?];
+            let rows = read_rows(&facts, &numberings)?;
+            let facts = score::Facts::new(numberings[0].len(), numberings[1].len(), &rows)?;
+            Ok(Self {
+                numberings,
+                rows,
+                facts,
+            })
+        })
+    }
+
+    /// Each quad's metrics, as the bits of a byte.
+    fn flags(&self, py: Python, quads: [PyChunkedArray; 5]) -> PyResult<PyArray> {
+        let flags =
+            py.detach(|| self.reading(&quads, None, |quads| score::flags(&self.facts, quads)))?;
+        Ok(export(UInt8Array::from(flags)))
+    }
+
+    /// The fields of a `whole::Tally`.
+    fn whole(&self, py: Python, design: [bool; 3]) -> PyResult<([[[u128; 2]; 2]; 3], u128)> {
+        let (rows, subjects, elements) =
+            (self.rows.clone(), self.facts.subjects, self.facts.elements);
+        let work = move || whole::tally(&rows, subjects, elements, Design::from(design));
+        patiently(py, self.rows.len(), work).map(|tally| (tally.quads, tally.solver))
+    }
+}
+
+impl Facts {
+    fn reading<T>(
+        &self,
+        quads: &[PyChunkedArray; 5],
+        flags: Option<&[u8]>,
+        work: impl FnOnce(&Quads) -> Result<T, Fault>,
+    ) -> PyResult<T> {
+        let columns = quads.iter().zip([0, 1, 0, 1, 2]);
+        let columns = columns.map(|(column, kind)| codes(column, &self.numberings[kind]));
         let columns = columns.collect::<PyResult<Vec<_>>>()?;
-        let quads = Quads {
+        Ok(work(&Quads {
             len: quads[0].chunks().iter().map(Array::len).sum(),
             names: std::array::from_fn(|i| &*columns[i]),
             answer: &*columns[4],
-        };
-        let tallies = crate::score::score(&facts, &quads, grouping)?;
-        let column = |i: usize| Int64Array::from_iter_values(tallies.iter().map(|t| t[i] as i64));
-        let names = std::iter::once("n").chain(METRICS.map(|(name, _)| name));
-        Ok(names.zip((0..).map(|i| export(column(i)))).collect())
-    })
+            flags,
+        })?)
+    }
 }
 
-fn read_facts(
+fn read_rows(
     [subject, element, count, answer]: &[PyChunkedArray; 4],
-    subjects: &Numbering,
-    elements: &Numbering,
-) -> PyResult<Facts> {
-    let numbers = |column| -> PyResult<Vec<_>> {
-        Ok(Column::<Int64Array>::of_numbers(column)?.iter().collect())
-    };
-    let (count, answer) = (numbers(count)?, numbers(answer)?);
+    [subjects, elements, _]: &[Numbering; 3],
+) -> PyResult<Arc<[Row]>> {
+    let (count, answer) = (
+        Column::<Int64Array>::of_numbers(count)?,
+        Column::<Int64Array>::of_numbers(answer)?,
+    );
     let decoded = |column, numbering| -> PyResult<_> {
         let mut all = vec![0; count.len()];
         codes(column, numbering)?.decode(0..count.len(), &mut all);
         Ok(all)
     };
-    let (subject, element) = (decoded(subject, subjects)?, decoded(element, elements)?);
-    let row = |i: usize| (subject[i], element[i], count[i].unwrap_or(0), answer[i]);
-    let rows: Vec<_> = (0..count.len()).map(row).collect();
-    Ok(Facts::new(subjects.len(), elements.len(), &rows)?)
+    let names = decoded(subject, subjects)?
+        .into_iter()
+        .zip(decoded(element, elements)?);
+    let rows = names.zip(count.iter().zip(answer.iter()));
+    Ok(rows
+        .map(|((subject, element), (count, answer))| Row {
+            subject,
+            element,
+            count: count.unwrap_or(0),
+            answer,
+        })
+        .collect())
 }
 
-/// Reads a column of strings, or an Enum, which arrives as a dictionary.
-fn codes<'a>(column: &PyChunkedArray, numbering: &'a Numbering) -> PyResult<Box<dyn Codes + 'a>> {
-    let DataType::Dictionary(key, _) = column.data_type() else {
-        let values = Column::of_strings(column)?;
-        return Ok(Box::new(Strings { values, numbering }));
-    };
-    Ok(match **key {
-        DataType::UInt8 => Box::new(Enum::<UInt8Type>::new(column, numbering)?),
-        DataType::UInt16 => Box::new(Enum::<UInt16Type>::new(column, numbering)?),
-        _ => Box::new(Enum::<UInt32Type>::new(column, numbering)?),
-    })
+enum Sums {
+    Counted(score::Scorer<u32>),
+    Weighted(score::Scorer<f64>),
 }
 
-fn number(numbering: &Numbering, name: Option<&str>) -> u32 {
-    let number = name.and_then(|name| numbering.get(name));
-    number.copied().unwrap_or(MISSING)
+#[pyclass]
+pub struct Scorer {
+    facts: Py<Facts>,
+    sums: Sums,
 }
 
-struct Enum<T: ArrowDictionaryKeyType> {
-    values: Column<DictionaryArray<T>>,
-    /// `None` where the codes are the numbers already, and widening them is all there is to do.
-    numbers: Option<Vec<u32>>,
-}
-
-impl<T: ArrowDictionaryKeyType> Enum<T> {
-    fn new(column: &PyChunkedArray, numbering: &Numbering) -> PyResult<Self> {
-        let values = Column::new(column, |chunk| chunk.as_dictionary_opt::<T>())?;
-        // Every chunk of an Enum has the same categories.
-        let first = values.stretches(0..1).next();
-        let categories = first.and_then(|(chunk, _)| chunk.values().as_string_view_opt());
-        let names = categories.into_iter().flatten();
-        let numbers: Vec<_> = names.map(|name| number(numbering, name)).collect();
-        let differs = numbers.iter().zip(0..).any(|(&ours, code)| ours != code);
-        let numbers = differs.then_some(numbers);
-        Ok(Self { values, numbers })
+#[pymethods]
+impl Scorer {
+    #[new]
+    fn new(facts: Py<Facts>, grouping: &str, is_weighted: bool) -> PyResult<Self> {
+        let grouping = match grouping {
+            "overall" => Grouping::Overall,
+            "subject" => Grouping::Subject,
+            "element" => Grouping::Element,
+            "relation" => Grouping::Relation,
+            "zeros" => Grouping::Zeros,
+            "implied" => Grouping::Implied,
+            _ => return Err(PyValueError::new_err(format!("no grouping {grouping}"))),
+        };
+        let sums = match is_weighted {
+            false => Sums::Counted(score::Scorer::new(&facts.get().facts, grouping)),
+            true => Sums::Weighted(score::Scorer::new(&facts.get().facts, grouping)),
+        };
+        Ok(Self { facts, sums })
     }
-}
 
-impl<T: ArrowDictionaryKeyType<Native: Into<u32>>> Codes for Enum<T> {
-    fn decode(&self, rows: Range<usize>, mut into: &mut [u32]) {
-        for (chunk, rows) in self.values.stretches(rows) {
-            let codes;
-            (codes, into) = into.split_at_mut(rows.len());
-            for (code, &value) in codes.iter_mut().zip(&chunk.keys().values()[rows.clone()]) {
-                *code = value.into();
-            }
-            if let Some(numbers) = &self.numbers {
-                for code in codes.iter_mut() {
-                    *code = numbers.get(*code as usize).copied().unwrap_or(MISSING);
-                }
-            }
-            if let Some(nulls) = chunk.nulls() {
-                let is_null = !&nulls.inner().slice(rows.start, rows.len());
-                is_null.set_indices().for_each(|i| codes[i] = MISSING);
-            }
-        }
+    /// Returns whether all quads so far came in the space's order.
+    fn add(
+        &mut self,
+        py: Python,
+        quads: [PyChunkedArray; 5],
+        weights: Option<PyChunkedArray>,
+        flags: Option<PyChunkedArray>,
+    ) -> PyResult<bool> {
+        let (own, sums) = (self.facts.get(), &mut self.sums);
+        py.detach(|| {
+            let weights = weights
+                .as_ref()
+                .map(values::<Float64Type>)
+                .transpose()?
+                .unwrap_or_default();
+            let flags = flags.as_ref().map(values::<UInt8Type>).transpose()?;
+            own.reading(&quads, flags.as_deref(), |quads| match sums {
+                Sums::Counted(sums) => sums.add(&own.facts, quads, |_| 1).map(|()| sums.ascends),
+                Sums::Weighted(sums) => sums
+                    .add(&own.facts, quads, |row| weights[row])
+                    .map(|()| sums.ascends),
+            })
+        })
     }
-}
 
-struct Strings<'a> {
-    values: Column<StringViewArray>,
-    numbering: &'a Numbering<'a>,
-}
-
-impl Codes for Strings<'_> {
-    fn decode(&self, rows: Range<usize>, into: &mut [u32]) {
-        let mut into = into.iter_mut();
-        for (chunk, rows) in self.values.stretches(rows) {
-            // Equal views are equal strings, and three of a quad's four names seldom change.
-            let mut last = None;
-            for (row, code) in rows.zip(&mut into) {
-                let view = chunk.is_valid(row).then(|| chunk.views()[row]);
-                *code = match last {
-                    Some((seen, code)) if seen == view => code,
-                    _ => number(self.numbering, view.map(|_| chunk.value(row))),
-                };
-                last = Some((view, *code));
-            }
-        }
+    /// A row for each group and metric, and a column for each field of a `Share`.
+    fn finish(&mut self, py: Python) -> Vec<(&'static str, PyArray)> {
+        let shares = py.detach(|| match &mut self.sums {
+            Sums::Counted(sums) => sums.finish(),
+            Sums::Weighted(sums) => sums.finish(),
+        });
+        let shares = shares.as_flattened();
+        let column = |field: fn(&Share) -> f64| {
+            let known = |share| {
+                Some(share)
+                    .filter(|share: &&Share| share.quads > 0)
+                    .map(field)
+            };
+            export(shares.iter().map(known).collect::<Float64Array>())
+        };
+        vec![
+            ("value", column(|share| share.value)),
+            (
+                "n",
+                export(Int64Array::from_iter_values(
+                    shares.iter().map(|share| share.quads as i64),
+                )),
+            ),
+            ("weight", column(|share| share.weight)),
+            ("variance", column(|share| share.variance)),
+            ("sampling_variance", column(|share| share.sampling_variance)),
+            ("facts", column(|share| share.facts)),
+        ]
     }
 }

@@ -1,5 +1,6 @@
 use super::columns::{Column, export};
-use crate::space::{Design, Pieces};
+use super::interrupt::patiently;
+use crate::space::{Design, Pieces, Strata};
 use crate::{base, space};
 use arrow_array::types::{Int32Type, Int64Type, UInt32Type};
 use arrow_array::{
@@ -38,7 +39,7 @@ impl Base {
 
 #[pyclass(frozen)]
 pub struct Space {
-    space: space::Space,
+    space: Arc<space::Space>,
     has_wide_counts: bool,
 }
 
@@ -48,15 +49,45 @@ type Quads = ([PyArray; 2], [(PyArray, PyArray); 4]);
 #[pymethods]
 impl Space {
     #[new]
-    fn new(py: Python, base: &Base, double_null: bool, zero_ties: bool, both_orders: bool) -> Self {
-        let design = Design {
-            double_null,
-            zero_ties,
-            both_orders,
-        };
-        py.detach(|| Self {
-            space: space::Space::new(base.0.clone(), design),
-            has_wide_counts: base.0.largest_count() > i32::MAX.into(),
+    fn new(py: Python, base: &Base, design: [bool; 3]) -> PyResult<Self> {
+        let base = base.0.clone();
+        let facts = base.subjects.iter().map(|subject| subject.has.len()).sum();
+        patiently(py, facts, move || Self {
+            has_wide_counts: base.largest_count() > i32::MAX.into(),
+            space: Arc::new(space::Space::new(base, Design::from(design))),
+        })
+    }
+
+    fn stratum_sizes(&self, py: Python, by: Option<&str>) -> Vec<u128> {
+        py.detach(|| self.space.stratum_sizes(strata(by)))
+    }
+
+    /// Each side's subject, element and count, or `None` if a stratum is too rare to draw from.
+    fn sample(
+        &self,
+        py: Python,
+        by: Option<&str>,
+        wanted: Vec<usize>,
+        seed: u64,
+        mirrored: bool,
+    ) -> PyResult<Option<[[PyArray; 3]; 2]>> {
+        let (space, strata) = (self.space.clone(), strata(by));
+        patiently(py, usize::MAX, move || {
+            let quads = space.sample(strata, &wanted, seed, mirrored).ok()?;
+            Some([0, 1].map(|side| {
+                let sides = || quads.iter().map(|quad| quad[side]);
+                [
+                    export(UInt32Array::from_iter_values(
+                        sides().map(|(subject, _)| subject),
+                    )),
+                    export(UInt32Array::from_iter_values(
+                        sides().map(|(_, fact)| fact.element),
+                    )),
+                    export(Int64Array::from_iter_values(
+                        sides().map(|(_, fact)| fact.count),
+                    )),
+                ]
+            }))
         })
     }
 
@@ -70,6 +101,15 @@ impl Space {
             false => export_quads::<Int32Type>(self.space.quads(&stretches)),
             true => export_quads::<Int64Type>(self.space.quads(&stretches)),
         })
+    }
+}
+
+fn strata(by: Option<&str>) -> Strata {
+    match by {
+        Some("relation") => Strata::Relation,
+        Some("zeros") => Strata::Zeros,
+        Some("subject") => Strata::Subject,
+        _ => Strata::Whole,
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Quads<'a> {
     /// Subject a, element a, subject b and element b.
     pub names: [&'a dyn Codes; 4],
     pub answer: &'a dyn Codes,
+    /// To be counted in place of the metrics.
+    pub flags: Option<&'a [u8]>,
 }
 
 pub struct Block {

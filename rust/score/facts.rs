@@ -3,6 +3,14 @@
 use super::{Fault, MISSING};
 use foldhash::HashMap;
 
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub subject: u32,
+    pub element: u32,
+    pub count: i64,
+    pub answer: Option<i64>,
+}
+
 /// Only the order of counts matters, so each is held as its rank: half the size, and easier to
 /// compare many at a time. Zero has rank `Facts::zero`.
 #[derive(Clone, Copy)]
@@ -25,17 +33,12 @@ pub struct Facts {
 }
 
 impl Facts {
-    /// `rows` holds `(subject, element, count, answer)`.
-    pub fn new(
-        subjects: usize,
-        elements: usize,
-        rows: &[(u32, u32, i64, Option<i64>)],
-    ) -> Result<Self, Fault> {
-        let numbers = rows.iter().flat_map(|row| [row.2, row.3.unwrap_or(0)]);
-        let mut numbers: Vec<i64> = numbers.chain([0]).collect();
-        numbers.sort_unstable();
-        numbers.dedup();
-        let rank = |number| numbers.partition_point(|&other| other < number) as i32;
+    pub fn new(subjects: usize, elements: usize, rows: &[Row]) -> Result<Self, Fault> {
+        let numbers = rows
+            .iter()
+            .flat_map(|row| [row.count, row.answer.unwrap_or(0)]);
+        let numbers = crate::ranks::Ranks::of(numbers.chain([0]));
+        let rank = |number| numbers.rank(number) as i32;
 
         let pairs = subjects * elements;
         let is_sparse = pairs > (8 * rows.len() + 4096).min(MISSING as usize - 1);
@@ -46,7 +49,16 @@ impl Facts {
         };
         let mut ranks = vec![empty; slots + 1];
         let mut sparse_slots = is_sparse.then(HashMap::default);
-        for (row, &(subject, element, count, answer)) in rows.iter().enumerate() {
+        for (
+            row,
+            &Row {
+                subject,
+                element,
+                count,
+                answer,
+            },
+        ) in rows.iter().enumerate()
+        {
             let slot = match &mut sparse_slots {
                 Some(slots) => *slots.entry((subject, element)).or_insert(row as u32) as usize,
                 None => subject as usize * elements + element as usize,

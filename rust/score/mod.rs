@@ -3,40 +3,22 @@
 mod blocks;
 mod duplicates;
 mod facts;
+mod ledger;
+mod verdicts;
+pub mod whole;
 
 pub use blocks::{Codes, Quads};
-pub use facts::Facts;
+pub use facts::{Facts, Row};
+pub use ledger::{FLAGS, Share, Weight};
+pub use verdicts::METRICS;
 
-use crate::relation::Relation;
-use blocks::{BLOCK, Block};
-use facts::NONE;
+use ledger::Ledger;
 use rayon::prelude::*;
 use std::ops::Range;
+use verdicts::Verdicts;
 
 /// The code of a null, or of a name that no fact has.
 pub const MISSING: u32 = u32::MAX;
-
-/// The columns of a [`Tally`], after the first, which counts quads.
-pub const METRICS: [(&str, usize); 7] = [
-    ("fact_1", FACT_1),
-    ("fact_2", FACT_2),
-    ("both_facts", FACT_1 | FACT_2),
-    ("relation", RELATION),
-    ("all_facts", FACT_1 | FACT_2 | RELATION),
-    ("entailment", ENTAILMENT),
-    ("solver", SOLVER),
-];
-const FACT_1: usize = 1;
-const FACT_2: usize = 2;
-const RELATION: usize = 4;
-const ENTAILMENT: usize = 8;
-const SOLVER: usize = 16;
-
-/// How many quads had each combination of the five verdicts above.
-type Verdicts = [u64; 32];
-
-/// A group's number of quads, and how many of them count for each metric.
-pub type Tally = [u64; 1 + METRICS.len()];
 
 /// Each holds the row at fault.
 #[derive(Debug, PartialEq)]
@@ -61,149 +43,132 @@ pub enum Grouping {
     Implied,
 }
 
-/// One tally for each group.
-pub fn score(facts: &Facts, quads: &Quads, grouping: Grouping) -> Result<Vec<Tally>, Fault> {
-    let groups = match grouping {
-        Grouping::Overall => 1,
-        Grouping::Subject => facts.subjects,
-        Grouping::Element => facts.elements,
-        Grouping::Relation | Grouping::Zeros => 3,
-        Grouping::Implied => 4,
-    };
-    let judge = |rows| Part::judge(facts, quads, grouping, groups, rows);
-    let parts: Vec<_> = quads
-        .shares(rayon::current_num_threads())
-        .map(judge)
-        .collect();
-    let parts = parts.into_iter().collect::<Result<Vec<_>, _>>()?;
+/// Takes quads a batch at a time.
+pub struct Scorer<T> {
+    grouping: Grouping,
+    groups: usize,
+    /// One for each thread that has had a share.
+    ledgers: Vec<Ledger<T>>,
+    last: Option<[u32; 4]>,
+    /// Whether all quads so far came in the space's order, and so cannot repeat across batches.
+    pub ascends: bool,
+}
 
-    // Quads that ascend cannot repeat, which spares the search for duplicates.
-    let ascend = parts.iter().all(|part| part.ascends)
-        && parts.windows(2).all(|two| two[0].last < two[1].first);
-    if !ascend && let Some(row) = duplicates::find(facts, quads) {
-        return Err(Fault::DuplicateQuad(row));
-    }
+/// A thread's first and last quad, if all of its quads ascend.
+type Span = Option<[[u32; 4]; 2]>;
 
-    let mut tallies = vec![Tally::default(); groups];
-    for part in parts {
-        for (tally, verdicts) in tallies.iter_mut().zip(part.groups) {
-            for (verdict, quads) in verdicts.into_iter().enumerate() {
-                tally[0] += quads;
-                for (hits, (_, needs)) in tally[1..].iter_mut().zip(METRICS) {
-                    *hits += quads * u64::from(verdict & needs == needs);
-                }
-            }
+impl<T: Weight> Scorer<T> {
+    pub fn new(facts: &Facts, grouping: Grouping) -> Self {
+        let groups = match grouping {
+            Grouping::Overall => 1,
+            Grouping::Subject => facts.subjects,
+            Grouping::Element => facts.elements,
+            Grouping::Relation | Grouping::Zeros => 3,
+            Grouping::Implied => 4,
+        };
+        Self {
+            grouping,
+            groups,
+            ledgers: Vec::new(),
+            last: None,
+            ascends: true,
         }
     }
-    Ok(tallies)
-}
 
-/// What one thread found in its stretch of the quads.
-struct Part {
-    groups: Vec<Verdicts>,
-    ascends: bool,
-    first: Option<[u32; 4]>,
-    last: Option<[u32; 4]>,
-}
-
-/// The ranks of one side's counts and answers, for a block.
-type Side = [[i32; BLOCK]; 2];
-
-impl Part {
-    fn judge(
-        facts: &Facts,
-        quads: &Quads,
-        grouping: Grouping,
-        groups: usize,
-        rows: Range<usize>,
-    ) -> Result<Self, Fault> {
-        let mut part = Self {
-            groups: vec![Verdicts::default(); groups],
-            ascends: true,
-            first: None,
-            last: None,
-        };
-        let (mut a, mut b, mut said) = ([[0; BLOCK]; 2], [[0; BLOCK]; 2], [0; BLOCK]);
-        quads.try_for_each_block(facts, rows, |block| {
-            look_up(facts, block, 0, &mut a).map_err(Fault::MissingFirstFact)?;
-            look_up(facts, block, 1, &mut b).map_err(Fault::MissingSecondFact)?;
-            let len = block.rows.len();
-            quads.answer.decode(block.rows.clone(), &mut said[..len]);
-            part.count(facts, block, grouping, [&a, &b], &said);
-            part.ascends = part.ascends && part.last < Some(block.key(0)) && block.ascends();
-            part.first.get_or_insert(block.key(0));
-            part.last = Some(block.key(len - 1));
-            Ok(())
-        })?;
-        Ok(part)
-    }
-
-    fn count(
+    pub fn add(
         &mut self,
         facts: &Facts,
-        block: &Block,
-        grouping: Grouping,
-        [[count_a, answer_a], [count_b, answer_b]]: [&Side; 2],
-        said: &[u32; BLOCK],
-    ) {
-        let truth = |i: usize| Relation::code_between(count_a[i], count_b[i]);
-        // 3 stands for no relation, and equals neither the truth nor any answer.
-        let implied = |i: usize| {
-            let is_unread = (answer_a[i] == NONE) | (answer_b[i] == NONE);
-            Relation::code_between(answer_a[i], answer_b[i]) | (3 * u32::from(is_unread))
-        };
-        let mut verdicts = [0; BLOCK];
-        for (i, verdict) in verdicts.iter_mut().enumerate() {
-            *verdict = (u32::from(answer_a[i] == count_a[i]) * FACT_1 as u32)
-                | (u32::from(answer_b[i] == count_b[i]) * FACT_2 as u32)
-                | (u32::from(said[i] == truth(i)) * RELATION as u32)
-                | (u32::from(said[i] == implied(i)) * ENTAILMENT as u32)
-                | (u32::from(implied(i) == truth(i)) * SOLVER as u32);
+        quads: &Quads,
+        weight: impl Fn(usize) -> T + Sync,
+    ) -> Result<(), Fault> {
+        let shares: Vec<_> = quads.shares(rayon::current_num_threads()).collect();
+        let needed = self.ledgers.len().max(shares.len());
+        self.ledgers
+            .resize_with(needed, || Ledger::new(self.groups, facts.ranks.len()));
+        let work = self.ledgers.par_iter_mut().zip(shares);
+        let spans =
+            work.map(|(ledger, rows)| enter(ledger, facts, quads, rows, self.grouping, &weight));
+        for span in spans.collect::<Vec<_>>() {
+            let span = span?;
+            self.ascends &= span.is_some_and(|[first, _]| self.last < Some(first));
+            self.last = span.map(|[_, last]| last);
         }
-        let verdicts = &verdicts[..block.rows.len()];
-        let zeros =
-            |i: usize| u32::from(count_a[i] == facts.zero) + u32::from(count_b[i] == facts.zero);
-        let [subject_a, element_a, subject_b, element_b] = &block.names;
-        match grouping {
-            Grouping::Overall => self.add(verdicts, |_| [0; 2]),
-            Grouping::Subject => self.add(verdicts, |i| [subject_a[i], subject_b[i]]),
-            Grouping::Element => self.add(verdicts, |i| [element_a[i], element_b[i]]),
-            Grouping::Relation => self.add(verdicts, |i| [truth(i); 2]),
-            Grouping::Implied => self.add(verdicts, |i| [implied(i); 2]),
-            Grouping::Zeros => self.add(verdicts, |i| [zeros(i); 2]),
-        }
-    }
-
-    fn add(&mut self, verdicts: &[u32], groups_of: impl Fn(usize) -> [u32; 2]) {
-        let groups = &mut self.groups[..];
-        for (i, &verdict) in verdicts.iter().enumerate() {
-            let ([first, second], verdict) = (groups_of(i), verdict as usize % 32);
-            groups[first as usize][verdict] += 1;
-            if second != first {
-                groups[second as usize][verdict] += 1;
+        match self.ascends {
+            true => Ok(()),
+            false => {
+                duplicates::find(facts, quads).map_or(Ok(()), |row| Err(Fault::DuplicateQuad(row)))
             }
         }
     }
+
+    /// For each group, each flag's share.
+    pub fn finish(&mut self) -> Vec<[Share; FLAGS]> {
+        let mut all = self
+            .ledgers
+            .pop()
+            .unwrap_or_else(|| Ledger::new(self.groups, 1));
+        self.ledgers
+            .drain(..)
+            .for_each(|ledger| all.absorb(&ledger));
+        all.shares()
+    }
 }
 
-/// Fails with the first row whose fact on this side does not exist.
-fn look_up(facts: &Facts, block: &Block, side: usize, into: &mut Side) -> Result<(), usize> {
-    let ([counts, answers], mut any) = (into, 0);
-    let slots = &block.slots[side][..block.rows.len()];
-    for ((count, answer), &slot) in counts.iter_mut().zip(answers).zip(slots) {
-        let ranks = facts.ranks[slot as usize];
-        (*count, *answer) = (ranks.count, ranks.answer);
-        any |= ranks.count;
-    }
-    match any {
-        NONE => Err(block.rows.start + counts.iter().take_while(|&&c| c != NONE).count()),
-        _ => Ok(()),
-    }
+fn enter<T: Weight>(
+    ledger: &mut Ledger<T>,
+    facts: &Facts,
+    quads: &Quads,
+    rows: Range<usize>,
+    by: Grouping,
+    weight: impl Fn(usize) -> T,
+) -> Result<Span, Fault> {
+    let (mut verdicts, mut first, mut last, mut ascends) = (Verdicts::new(), None, None, true);
+    quads.try_for_each_block(facts, rows, |block| {
+        verdicts.judge(facts, quads, block)?;
+        let len = block.rows.len().min(blocks::BLOCK);
+        let entry = |group: u32, i: usize| {
+            let slots = [block.slots[0][i], block.slots[1][i]];
+            (
+                group,
+                slots,
+                verdicts.flags[i],
+                weight(block.rows.start + i),
+            )
+        };
+        if by == Grouping::Overall {
+            ledger.add((0..len).map(|i| entry(0, i)));
+        } else {
+            let groups = || (0..len).map(|i| (verdicts.groups(facts, block, by, i), i));
+            ledger.add(groups().map(|([group, _], i)| entry(group, i)));
+            ledger.add(
+                groups()
+                    .filter(|([a, b], _)| a != b)
+                    .map(|([_, group], i)| entry(group, i)),
+            );
+        }
+        ascends = ascends && last < Some(block.key(0)) && block.ascends();
+        first.get_or_insert(block.key(0));
+        last = Some(block.key(len - 1));
+        Ok(())
+    })?;
+    Ok(first.zip(last).filter(|_| ascends).map(Into::into))
+}
+
+/// Each quad's `METRICS`, as the bits of a byte.
+pub fn flags(facts: &Facts, quads: &Quads) -> Result<Vec<u8>, Fault> {
+    let (mut verdicts, mut flags) = (Verdicts::new(), Vec::with_capacity(quads.len));
+    quads.try_for_each_block(facts, 0..quads.len, |block| {
+        verdicts.judge(facts, quads, block)?;
+        flags.extend(&verdicts.flags[..block.rows.len()]);
+        Ok(())
+    })?;
+    Ok(flags)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::relation::Relation;
 
     impl Codes for Vec<u32> {
         fn decode(&self, rows: Range<usize>, into: &mut [u32]) {
@@ -212,21 +177,30 @@ mod tests {
     }
 
     /// The model knows the first count (2) but says 1 for the second (3).
-    fn tally(rows: &[[u32; 5]]) -> Result<Tally, Fault> {
-        let facts = Facts::new(2, 2, &[(0, 0, 2, Some(2)), (1, 1, 3, Some(1))])?;
+    fn tally(rows: &[[u32; 5]]) -> Result<[f64; FLAGS], Fault> {
+        let facts = [(0, 2, 2), (1, 3, 1)].map(|(name, count, answer)| Row {
+            subject: name,
+            element: name,
+            count,
+            answer: Some(answer),
+        });
+        let facts = Facts::new(2, 2, &facts)?;
         let columns: [Vec<u32>; 5] = std::array::from_fn(|i| rows.iter().map(|r| r[i]).collect());
         let quads = Quads {
             len: rows.len(),
             names: std::array::from_fn(|i| &columns[i] as &dyn Codes),
             answer: &columns[4],
+            flags: None,
         };
-        Ok(score(&facts, &quads, Grouping::Overall)?[0])
+        let mut scorer = Scorer::new(&facts, Grouping::Overall);
+        scorer.add(&facts, &quads, |_| 1)?;
+        Ok(scorer.finish()[0].map(|share| share.value))
     }
 
     #[test]
     fn a_wrong_relation_can_follow_from_wrong_facts() {
         let said_more = [0, 0, 1, 1, Relation::More as u32];
-        assert_eq!(tally(&[said_more]), Ok([1, 1, 0, 0, 0, 0, 1, 0]));
+        assert_eq!(tally(&[said_more]), Ok([1., 0., 0., 0., 0., 1., 0.]));
     }
 
     #[test]

@@ -26,6 +26,14 @@ fn narrow<T: Count>(count: i64) -> T {
     T::try_from(count).unwrap_or_default()
 }
 
+/// A block, and the index of its first quad.
+#[derive(Clone, Copy, Default)]
+pub struct Bookmark {
+    a: usize,
+    b: usize,
+    start: u128,
+}
+
 impl Space {
     /// The quads of each `(offset, length)` in turn, in at least one part.
     /// They must lie within the space.
@@ -33,6 +41,10 @@ impl Space {
         let total: usize = stretches.iter().map(|&(_, length)| length).sum();
         let share = total.div_ceil(rayon::current_num_threads());
         let share = share.max(SMALLEST_TASK);
+        let bookmark = self
+            .bookmark
+            .lock()
+            .map_or(Bookmark::default(), |mark| *mark);
         let part = |first: usize| {
             let mut writer = Writer::new(share.min(total - first));
             let mut start = 0;
@@ -40,7 +52,10 @@ impl Space {
                 let (from, to) = (first.max(start), (first + share).min(start + length));
                 if from < to {
                     writer.room = to - from;
-                    self.walk(offset + (from - start) as u128, &mut writer);
+                    let reached = self.walk(offset + (from - start) as u128, bookmark, &mut writer);
+                    if let Ok(mut bookmark) = self.bookmark.lock() {
+                        *bookmark = reached;
+                    }
                 }
                 start += length;
             }
@@ -50,10 +65,15 @@ impl Space {
         firsts.map(part).collect()
     }
 
-    fn walk<T: Count>(&self, offset: u128, writer: &mut Writer<T>) {
+    /// Fills the writer's room from `offset` on, and returns the last block that it came to.
+    fn walk<T: Count>(&self, offset: u128, known: Bookmark, writer: &mut Writer<T>) -> Bookmark {
         let (base, design) = (&*self.base, self.design);
         let first = self.starts.partition_point(|&start| start <= offset) - 1;
-        let mut skip = offset - self.starts[first];
+        let (mut partner, mut at) = match known.a == first && known.start <= offset {
+            true => (known.b, known.start),
+            false => (0, self.starts[first]),
+        };
+        let mut reached = known;
         let mut block = Block::<T>::default();
         let mut counts = [Counts::new(base), Counts::new(base)];
         if design.double_null {
@@ -61,17 +81,19 @@ impl Space {
         }
         for a in (first..base.subjects.len()).filter(|&a| self.starts[a] < self.starts[a + 1]) {
             let room_before = writer.room;
-            for b in design.partners(a, base.subjects.len()) {
+            for b in design.partners(a, std::mem::take(&mut partner)..base.subjects.len()) {
                 let pair = (&base.subjects[a], &base.subjects[b]);
-                if skip > 0 {
-                    let size = block_size(base, design, pair.0, pair.1);
-                    if size <= skip {
-                        skip -= size;
+                if at < offset {
+                    let size: u128 = block_size(base, design, pair.0, pair.1).iter().sum();
+                    if at + size <= offset {
+                        at += size;
                         continue;
                     }
                 }
+                reached = Bookmark { a, b, start: at };
                 block.load(design, pair, &mut counts);
-                let quads = writer.write(&mut block, std::mem::take(&mut skip) as usize);
+                let quads = writer.write(&mut block, offset.saturating_sub(at) as usize);
+                at = at.max(offset) + quads as u128;
                 writer.quads.subject_b.push_run(b as u32, quads);
                 if writer.room == 0 {
                     break;
@@ -80,9 +102,10 @@ impl Space {
             let quads = room_before - writer.room;
             writer.quads.subject_a.push_run(a as u32, quads);
             if writer.room == 0 {
-                return;
+                break;
             }
         }
+        reached
     }
 }
 

@@ -3,14 +3,21 @@
 //! One pair of subjects is a *block*: a's facts are its rows and b's facts its columns.
 
 mod fill;
+mod permutation;
 mod pieces;
+mod sample;
 mod size;
+mod strata;
 
 pub use fill::{Count, Quads};
+pub use permutation::scramble;
 pub use pieces::Pieces;
+pub use sample::{Quad, TooRare};
+pub use strata::Strata;
 
 use crate::base::Base;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Design {
@@ -24,18 +31,24 @@ pub struct Space {
     design: Design,
     /// The index of each subject's first quad as subject a, and then the size of the space.
     starts: Vec<u128>,
+    patterns: size::Patterns,
+    /// Where the last slice ended, so that the next batch need not count its way there again.
+    bookmark: Mutex<fill::Bookmark>,
 }
 
 impl Space {
     pub fn new(base: Arc<Base>, design: Design) -> Self {
-        let mut starts = vec![0];
+        let (mut starts, mut patterns) = (vec![0], [0; 4]);
         for quads in size::quads_by_subject(&base, design) {
-            starts.push(starts[starts.len() - 1] + quads);
+            patterns = size::add(patterns, quads);
+            starts.push(patterns.iter().sum());
         }
         Self {
             base,
             design,
             starts,
+            patterns,
+            bookmark: Mutex::default(),
         }
     }
 
@@ -44,11 +57,21 @@ impl Space {
     }
 }
 
+impl From<[bool; 3]> for Design {
+    fn from([double_null, zero_ties, both_orders]: [bool; 3]) -> Self {
+        Self {
+            double_null,
+            zero_ties,
+            both_orders,
+        }
+    }
+}
+
 impl Design {
-    /// The subjects that `a` is compared with, in order.
-    fn partners(self, a: usize, subjects: usize) -> impl Iterator<Item = usize> {
+    /// The subjects among `others` that `a` is compared with, in order.
+    fn partners(self, a: usize, others: Range<usize>) -> impl Iterator<Item = usize> {
         let earlier = if self.both_orders { a } else { 0 };
-        (0..earlier).chain(a + 1..subjects)
+        (others.start..earlier).chain(others.start.max(a + 1)..others.end)
     }
 }
 

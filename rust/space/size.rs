@@ -8,36 +8,45 @@ use super::Design;
 use crate::base::{Base, Subject};
 use rayon::prelude::*;
 
-pub fn block_size(base: &Base, design: Design, a: &Subject, b: &Subject) -> u128 {
+/// Quads by which of their counts are zero: neither, the second, the first, both.
+pub type Patterns = [u128; 4];
+
+pub fn add(sum: Patterns, more: Patterns) -> Patterns {
+    std::array::from_fn(|i| sum[i] + more[i])
+}
+
+pub fn block_size(base: &Base, design: Design, a: &Subject, b: &Subject) -> Patterns {
     let (zeros_a, zeros_b) = if design.double_null {
         (all_zeros(base, a), all_zeros(base, b))
     } else {
         (zeros_against(base, a, b), zeros_against(base, b, a))
     };
     let ties = u128::from(design.zero_ties) * zeros_a * zeros_b;
-    has(a) * has(b) + has(a) * zeros_b + zeros_a * has(b) + ties
+    [has(a) * has(b), has(a) * zeros_b, zeros_a * has(b), ties]
 }
 
-/// How many quads each subject has as subject a.
-pub fn quads_by_subject(base: &Base, design: Design) -> Vec<u128> {
+/// The quads that each subject has as subject a.
+pub fn quads_by_subject(base: &Base, design: Design) -> Vec<Patterns> {
     let subjects = &base.subjects;
     if !design.double_null && pairs_are_cheaper(base) {
         let quads = |(a, subject)| {
-            let partners = design.partners(a, subjects.len());
+            let partners = design.partners(a, 0..subjects.len());
             partners
                 .map(|b| block_size(base, design, subject, &subjects[b]))
-                .sum()
+                .fold([0; 4], add)
         };
         return subjects.par_iter().enumerate().map(quads).collect();
     }
-    // A block and its mirror are the same size, so later partners are earlier ones in reverse.
     let mut order: Vec<&Subject> = subjects.iter().rev().collect();
     let mut quads = quads_with_earlier(base, design, &order);
     quads.reverse();
     if design.both_orders {
         order.reverse();
         let mirrored = quads_with_earlier(base, design, &order);
-        quads.iter_mut().zip(mirrored).for_each(|(a, b)| *a += b);
+        quads
+            .iter_mut()
+            .zip(mirrored)
+            .for_each(|(a, b)| *a = add(*a, b));
     }
     quads
 }
@@ -65,7 +74,7 @@ fn zeros_against(base: &Base, subject: &Subject, other: &Subject) -> u128 {
 }
 
 /// For each subject, the sum of its block sizes with the subjects before it in `order`.
-fn quads_with_earlier(base: &Base, design: Design, order: &[&Subject]) -> Vec<u128> {
+fn quads_with_earlier(base: &Base, design: Design, order: &[&Subject]) -> Vec<Patterns> {
     if design.double_null {
         with_double_nulls(base, design, order)
     } else {
@@ -73,12 +82,12 @@ fn quads_with_earlier(base: &Base, design: Design, order: &[&Subject]) -> Vec<u1
     }
 }
 
-fn with_double_nulls(base: &Base, design: Design, order: &[&Subject]) -> Vec<u128> {
+fn with_double_nulls(base: &Base, design: Design, order: &[&Subject]) -> Vec<Patterns> {
     let (mut has_b, mut zeros_b) = (0, 0);
     let quads = |a: &&Subject| {
         let zeros_a = all_zeros(base, a);
         let ties = u128::from(design.zero_ties) * zeros_a * zeros_b;
-        let quads = has(a) * (has_b + zeros_b) + zeros_a * has_b + ties;
+        let quads = [has(a) * has_b, has(a) * zeros_b, zeros_a * has_b, ties];
         has_b += has(a);
         zeros_b += zeros_a;
         quads
@@ -101,7 +110,7 @@ struct Occurrences {
 
 /// With p for a's exceptions that b has, and q for b's exceptions that a has, the zeros of a block
 /// are p and q, or `has(b) - p` and `has(a) - q` where unlisted pairs are zero.
-fn without_double_nulls(base: &Base, design: Design, order: &[&Subject]) -> Vec<u128> {
+fn without_double_nulls(base: &Base, design: Design, order: &[&Subject]) -> Vec<Patterns> {
     let sums_of_pq = design.zero_ties.then(|| sums_of_pq(base, order));
     let mut seen = vec![Occurrences::default(); base.elements as usize];
     let (mut has_b, mut has_b_squared) = (0, 0);
@@ -125,7 +134,7 @@ fn without_double_nulls(base: &Base, design: Design, order: &[&Subject]) -> Vec<
         };
         let zeros_b = base.zeros(has(a) * position as u128, q);
         let zeros_a_by_has_b = base.zeros(has_b_squared, p_has_b);
-        quads.push(has(a) * (has_b + zeros_b) + zeros_a_by_has_b + ties);
+        quads.push([has(a) * has_b, has(a) * zeros_b, zeros_a_by_has_b, ties]);
 
         has_b += has(a);
         has_b_squared += has(a).pow(2);

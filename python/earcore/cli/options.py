@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal, get_args
 
 import typer
 
+import earcore
+
 Command = Callable[..., None]
 Group = dict[str, Any]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")]
@@ -15,6 +17,11 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing f
 
 @dataclass
 class Reading:
+    subject: Annotated[str | None, "A wide table's column of subjects: its name, or from 0."] = None
+    columns: Annotated[
+        list[str] | None, "Its columns of counts, as in legs,n_eyes=eyes,13=wings."
+    ] = None
+    sheet: Annotated[str | None, "The sheet of a workbook that has several tables."] = None
     blank: Annotated[Literal["zero", "unknown"] | None, "What a blank count means."] = None
     unlisted: Annotated[Literal["zero", "unknown"], "What an unlisted pair means."] = "zero"
 
@@ -24,6 +31,16 @@ class Design:
     include_double_null: Annotated[bool, "Also ask about elements that both subjects lack."] = False
     include_zero_ties: Annotated[bool, "Keep quads whose two counts are both zero."] = True
     both_orders: Annotated[bool, "Also give each pair of subjects mirrored."] = False
+
+
+def load(kb: str, reading: Group) -> "earcore.KnowledgeBase":
+    def column(text: str) -> str | int:
+        return int(text) if text.strip().isdecimal() else text.strip()
+
+    parts = [part.partition("=") for text in reading["columns"] or () for part in text.split(",")]
+    columns = {column(old): new.strip() or None for old, _, new in parts if old.strip()}
+    subject = reading["subject"] and column(reading["subject"])
+    return earcore.load_kb(kb, **reading | {"subject": subject, "columns": columns or None})
 
 
 def new_app(summary: str | None = None) -> typer.Typer:

@@ -6,20 +6,20 @@ from typing import Annotated
 from typer import Argument, Option
 
 import earcore
-from earcore.cli.options import Design, Group, Overwrite, Reading, new_app, with_options
+from earcore.cli.options import Design, Group, Overwrite, Reading, load, new_app, with_options
 from earcore.errors import InputError, ModelError
-from earcore.settings import Settings
+from earcore.settings import Scope, Settings
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTS = "question, 0shot-a, 0shot-b, 1shot-b or a template file"
 
-Base = Annotated[str, Argument(metavar="KB", help="A subject,element,count file, or a built-in.")]
+Base = Annotated[str, Argument(metavar="KB", help="A table of counts, or a built-in base.")]
 
 app = new_app()
 
 
 @app.command()
-@with_options(reading=Reading, design=Design, settings=Settings)
+@with_options(reading=Reading, design=Design, scope=Scope, settings=Settings)
 def run(
     kb: Base = "starter",
     *,
@@ -39,17 +39,21 @@ def run(
         Option("--out", "-o", help="The run's folder, or the runs' parent. [default: under runs/]"),
     ] = None,
     repeats: Annotated[int, Option(help="Ask each prompt so many times.")] = 1,
+    precision: Annotated[
+        float | None, Option(help="Sample until each score is within this of the whole space's.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show the calls and price.")] = False,
     reading: Group,
     design: Group,
+    scope: Group,
     settings: Group,
 ) -> None:
     """Probe models with a knowledge base and print Table 1."""
     from earcore.asking.estimates import render_estimates
 
     models, prompts = model or [DEFAULT_MODEL], prompt or ["question"]
-    base = earcore.load_kb(kb, **reading)
-    options: Group = {"repeats": repeats, **design, **settings}
+    base = load(kb, reading)
+    options: Group = {"repeats": repeats, "precision": precision, **design, **scope, **settings}
     if dry_run:
         print(render_estimates(earcore.estimate(base, models, prompts, **options)))
         return
@@ -62,7 +66,7 @@ def run(
 
 
 @app.command()
-@with_options(reading=Reading, design=Design)
+@with_options(reading=Reading, design=Design, scope=Scope)
 def expand(
     kb: Base,
     *,
@@ -72,16 +76,44 @@ def expand(
     overwrite: Overwrite = False,
     reading: Group,
     design: Group,
+    scope: Group,
 ) -> None:
-    """Write every quad of a knowledge base to a file."""
+    """Write the quads of a knowledge base to a file."""
     from earcore.space.export import export
+    from earcore.space.selection import Selection
     from earcore.tables.writing import require_new
 
     for path in (out, facts):
         require_new(path, overwrite)
-    space = earcore.Space(earcore.load_kb(kb, **reading), **design)
-    export(space, out, facts, prompt)
-    print(f"Wrote {space.size:,} quads to {out}")
+    selection = Selection(earcore.Space(load(kb, reading), **design), Scope(**scope))
+    export(selection, out, facts, prompt)
+    print(f"Wrote {selection.size:,} quads to {out}")
+
+
+@app.command("kb")
+@with_options(reading=Reading)
+def show_kb(
+    kb: Base,
+    *,
+    prompt: Annotated[str, Option("--prompt", "-p", help=f"{PROMPTS}.")] = "question",
+    reading: Group,
+) -> None:
+    """Show how a knowledge base was understood, and the size of each design."""
+    from earcore.cli.overview import overview
+
+    print(overview(load(kb, reading), prompt))
+
+
+@app.command()
+def merge(
+    shards: Annotated[list[Path], Argument(metavar="RUN...", help="All the shards of one run.")],
+    out: Annotated[Path, Option("--out", "-o", help="The folder for the whole run.")],
+) -> None:
+    """Put together the runs that --shard made."""
+    from earcore.runs.summary import render
+
+    print(render([earcore.merge(shards, out)]))
+    print(f"Saved in {out}")
 
 
 @app.command()
@@ -108,7 +140,7 @@ def score(
         raise InputError("give run folders, or both --facts and --quads")
     runs = [earcore.open_run(folder).reread() for folder in folders or []]
     if facts and quads:
-        base = None if kb is None else earcore.load_kb(kb, **reading)
+        base = None if kb is None else load(kb, reading)
         runs += earcore.score_replies(facts, quads, base, prompt=prompt)
     print(render(runs))
     if out is None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import polars as pl
@@ -22,7 +23,8 @@ class KnowledgeBase:
     listed: pl.DataFrame
     """subject, element and count, sorted. The names are Enums, and a null count is unknown."""
     unlisted: Assumption
-    is_built_in: bool = False
+    sentence_forms: Path | None = None
+    """A built-in base's own template, which takes the place of `question`."""
 
     @cached_property
     def subjects(self) -> pl.Series:
@@ -32,7 +34,7 @@ class KnowledgeBase:
     def elements(self) -> pl.Series:
         return categories(self.listed["element"])
 
-    @property
+    @cached_property
     def largest_count(self) -> int:
         return self.listed.select(pl.col("count").max()).item() or 0
 

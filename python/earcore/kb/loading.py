@@ -49,9 +49,10 @@ def load_kb(
         if subject is not None or columns is not None:
             raise InputError("subject= and columns= are for tables, and this base is loaded")
         return source if unlisted == "zero" else replace(source, unlisted=unlisted)
-    name, is_built_in = "dict" if isinstance(source, dict) else "frame", False
+    name, forms = "dict" if isinstance(source, dict) else "frame", None
     if isinstance(source, str) and source in BUILT_IN:
-        name, source, is_built_in = source, BUILT_IN[source], True
+        name, source = source, BUILT_IN[source]
+        forms = next(source.parent.glob(f"{name}.toml"), None)
     elif isinstance(source, str | os.PathLike):
         name = Path(source).name
         if not Path(source).expanduser().exists():
@@ -60,7 +61,7 @@ def load_kb(
     table = open_table(source, "the knowledge base", hints_for(subject, columns, sheet))
     is_typed = isinstance(source, str | os.PathLike)
     listed = _listed(as_long(table, subject, columns), blank, merges_case=is_typed)
-    return KnowledgeBase(name, listed, unlisted, is_built_in)
+    return KnowledgeBase(name, listed, unlisted, forms)
 
 
 def kb_from_table(table: Table, name: str) -> KnowledgeBase:

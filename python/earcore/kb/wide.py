@@ -13,7 +13,7 @@ from earcore.tables.reading import require_columns, with_columns
 from earcore.tables.table import Hints, Table, column_name
 
 Column = str | int
-Columns = Column | Sequence[Column] | Mapping[Any, str]
+Columns = Column | Sequence[Column] | Mapping[Any, str | None]
 
 LONG_COLUMNS = ("subject", "element", "count")
 MOST_FACTS = 10**8
@@ -69,10 +69,13 @@ def as_long(table: Table, subject: Column | None, columns: Columns | None) -> Ta
 
 
 def _renames(columns: Columns | None) -> dict[Column, str | None]:
-    if isinstance(columns, Mapping):
-        return {column: str(name) for column, name in columns.items()}
-    listed = columns if isinstance(columns, list | tuple | range) else [columns]
-    return {} if columns is None else {c: c if isinstance(c, str) else None for c in listed}
+    """Each column's element, or None for one that takes its header's name."""
+    if columns is None:
+        return {}
+    if not isinstance(columns, Mapping):
+        columns = dict.fromkeys(columns if isinstance(columns, list | tuple | range) else [columns])
+    names = {column: column if name is None else str(name) for column, name in columns.items()}
+    return {column: name if isinstance(name, str) else None for column, name in names.items()}
 
 
 def _position(table: Table, column: Column) -> int:

@@ -25,7 +25,9 @@ CATEGORIES = 4  # assertion first
 RANK, WIDTH = 16, 128
 # A long sentence shows its kind at its two ends.
 HEAD_TOKENS, TAIL_TOKENS = 56, 8
-SURE = 0.98
+# How sure an exit must be of an assertion, of a short one, and of anything else. Short sentences
+# are the hard ones, and cheap to take further.
+SURE, SURE_IF_SHORT, SURE_OTHERWISE, SHORT_TOKENS = 0.95, 0.995, 0.9, 12
 BATCH_TOKENS = 2048
 
 
@@ -116,13 +118,21 @@ class Detector:
     @torch.inference_mode()
     def probabilities(self, sentences: Sequence[str]) -> Tensor:
         """A row for each sentence, and a column for each category."""
-
-        def is_unsure(_: Tensor, logits: Tensor) -> Tensor:
-            return logits.softmax(-1).amax(-1) < SURE
-
         encoded = self.encode(sentences)
         found = torch.empty(len(encoded), CATEGORIES)
         for batch in by_length([len(ids) for ids in encoded], BATCH_TOKENS):
-            for rows, logits in self.cascade([encoded[i] for i in batch], is_unsure):
-                found[torch.tensor(batch)[rows.cpu()]] = logits.softmax(-1).cpu()
+            found[batch] = self._leaving_early([encoded[i] for i in batch])
         return found
+
+    def _leaving_early(self, sentences: Sequence[list[int]]) -> Tensor:
+        least = [SURE if len(ids) > SHORT_TOKENS else SURE_IF_SHORT for ids in sentences]
+        sure = torch.tensor(least, device=self.device)
+
+        def is_unsure(rows: Tensor, logits: Tensor) -> Tensor:
+            shares = logits.softmax(-1)
+            return (shares[:, 0] < sure[rows]) & (shares[:, 1:].amax(-1) < SURE_OTHERWISE)
+
+        found = torch.empty(len(sentences), CATEGORIES, device=self.device)
+        for rows, logits in self.cascade(sentences, is_unsure):
+            found[rows] = logits.softmax(-1)
+        return found.cpu()

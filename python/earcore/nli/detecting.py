@@ -19,6 +19,8 @@ CATEGORIES = ("assertion", "question", "command", "fragment")
 CATEGORY = pl.Enum(CATEGORIES)
 SHIPPED_WEIGHTS = Path(__file__).with_name("detector.safetensors")
 CHUNK = 4096
+# At this, as many held-out MNLI premises are flagged as are non-assertive.
+LEAST_FOR_ASSERTION = 0.9
 
 
 def detect(
@@ -40,7 +42,7 @@ def detect(
 
     Returns:
         `category` (assertion, question, command or fragment) and the calibrated `p_assertion`.
-        The category is assertion where that is at least one half.
+        The category is assertion where that is at least 0.9, and otherwise the likeliest other.
     """
     texts = as_strings(sentences, "sentences")
     found = _by_punctuation(texts) if baseline else judge(texts, weights, device, quiet)
@@ -64,7 +66,9 @@ def judge(
     schema = pl.Schema({"text": pl.String, "p_assertion": pl.Float64, "otherwise": CATEGORY})
     known = pl.DataFrame(rows, schema, orient="row")
     found = texts.to_frame().join(known, on="text", how="left", maintain_order="left")
-    category = pl.when(pl.col("p_assertion") >= 0.5).then(pl.lit("assertion", CATEGORY))
+    category = pl.when(pl.col("p_assertion") >= LEAST_FOR_ASSERTION).then(
+        pl.lit("assertion", CATEGORY)
+    )
     return found.select(category=category.otherwise("otherwise")).hstack(found.drop("text"))
 
 

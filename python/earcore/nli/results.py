@@ -22,7 +22,9 @@ class Results:
 
     def save(self, folder: FilePath) -> None:
         """Write into a folder that is new, empty or holds results of the same models and data."""
-        save_folder(folder, self.manifest, {"scores": self.scores, "pairs": self.pairs})
+        save_folder(
+            folder, self.manifest, {"scores": self.scores.lazy(), "pairs": self.pairs.lazy()}
+        )
 
     def __repr__(self) -> str:
         return "\n".join([grid(self.scores), *self.manifest["notes"]])
@@ -31,4 +33,4 @@ class Results:
 def open_results(folder: FilePath) -> Results:
     """Open what `evaluate` or `experiment` saved."""
     manifest, frames = open_folder(folder, KIND, ["scores", "pairs"])
-    return Results(manifest, *frames)
+    return Results(manifest, *pl.collect_all(frames))

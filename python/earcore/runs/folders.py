@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -90,26 +91,31 @@ def finish(folder: Path, manifest: Manifest, *, complete: bool = True) -> None:
 def save_folder(
     folder: FilePath,
     manifest: Manifest,
-    frames: Mapping[str, pl.DataFrame],
+    frames: Mapping[str, pl.LazyFrame],
     *,
     complete: bool = True,
 ) -> None:
     folder = Path(folder).expanduser()
     claim(folder, manifest)
     for name, frame in frames.items():
-        write_table(frame.lazy(), folder / f"{name}.parquet")
+        write_table(frame, folder / f"{name}.parquet")
     finish(folder, manifest, complete=complete)
 
 
 def open_folder(
-    folder: FilePath, kind: str, names: Sequence[str]
-) -> tuple[Manifest, list[pl.DataFrame]]:
-    folder = Path(folder).expanduser()
+    folder: FilePath, kind: str, names: Sequence[str], most_held: float = math.inf
+) -> tuple[Manifest, list[pl.LazyFrame]]:
+    """The manifest and the named frames. One of over `most_held` rows stays on the disk."""
+    folder = Path(folder).expanduser().absolute()
     manifest = read_manifest(folder)
     if kind_of(manifest) != kind:
         raise InputError(f"{folder} holds {KINDS[kind_of(manifest)][0]}, not {KINDS[kind][0]}")
     with explaining(f"the run in {folder} is damaged", OSError, PolarsError):
-        return manifest, [pl.read_parquet(folder / f"{n}.parquet", glob=False) for n in names]
+        scans = (pl.scan_parquet(folder / f"{name}.parquet", glob=False) for name in names)
+        return manifest, [
+            scan if scan.select(pl.len()).collect().item() > most_held else scan.collect().lazy()
+            for scan in scans
+        ]
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -1,7 +1,8 @@
 """The main job: from a knowledge base and models to runs."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ from earcore.asking.ask import Work, ask, estimate_work
 from earcore.files import FilePath
 from earcore.kb.loading import BaseSource
 from earcore.models.protocol import Model
+from earcore.runs.estimating import first_sample, next_sample
 from earcore.runs.folders import finished
 from earcore.runs.plans import Plan, make_plans
 from earcore.runs.run import Run, folder_name, open_run
 from earcore.runs.summary import render
 from earcore.settings import Settings
+from earcore.space.selection import Selection
 
 
 def probe(
@@ -38,7 +41,8 @@ def probe(
         prompt: `question`, `0shot-a`, `0shot-b`, `1shot-b` or the path of a template.
         out: A folder to save the run in. One that holds a different run is refused.
         quiet: Show neither progress nor the table.
-        **options: `expand`'s three, the fields of `Settings`, and this.
+        **options: `expand`'s three, the fields of `Scope` and `Settings`, and these.
+            precision: Sample until each score is within this of the whole space's.
             repeats: Ask each prompt so many times, and give the scores' mean and spread.
     """
     return _run_all(*make_plans(kb, [model], [prompt], options), out, quiet, nested=False)[0]
@@ -91,24 +95,48 @@ def _run_all(
         folders = {plan: root / folder_name(plan.manifest) if nested else root for plan in plans}
     # Every folder is checked before anything is asked.
     saved = {plan for plan, folder in folders.items() if finished(folder, plan.manifest)}
-    runs: dict[Plan, Run] = {}
-
-    def finish(plan: Plan, run: Run) -> None:
+    runs = {plan: open_run(folders[plan]).reread() for plan in saved}
+    unasked = [plan for plan in plans if plan not in saved]
+    precision = plans[0].manifest["design"].get("precision")
+    made = (
+        _to_precision(unasked, precision, settings, quiet)
+        if precision
+        else _runs(unasked, settings, quiet)
+    )
+    for plan, run in chain(list(runs.items()), made):
         runs[plan] = run
         if folders:
             run.save(folders[plan])
-
-    for plan in plans:
-        if plan in saved:
-            finish(plan, open_run(folders[plan]).reread())
-        elif isinstance(plan.model, str):
-            finish(plan, plan.baseline_run(plan.model))
-    groups = _by_model([plan for plan in plans if plan not in runs])
-    for own, replies in zip(groups.values(), ask(_work(groups), settings, quiet), strict=True):
-        for plan, facts, quads in zip(own, replies[::2], replies[1::2], strict=True):
-            finish(plan, plan.run(facts, quads))
     if not quiet:
         print(render([runs[plan] for plan in plans]))
         for folder in folders.values():
             print(f"Saved in {folder}")
     return [runs[plan] for plan in plans]
+
+
+def _runs(plans: list[Plan], settings: Settings, quiet: bool) -> Iterator[tuple[Plan, Run]]:
+    """Each run as soon as its model is done."""
+    for plan in plans:
+        if isinstance(plan.model, str):
+            yield plan, plan.baseline_run(plan.model)
+    groups = _by_model(plans)
+    for own, replies in zip(groups.values(), ask(_work(groups), settings, quiet), strict=True):
+        for plan, facts, quads in zip(own, replies[::2], replies[1::2], strict=True):
+            yield plan, plan.run(facts, quads)
+
+
+def _to_precision(
+    plans: list[Plan], precision: float, settings: Settings, quiet: bool
+) -> Iterator[tuple[Plan, Run]]:
+    """Grow one sample for all plans. It extends the last, whose replies are in the store."""
+    n = first_sample(precision)
+    while plans:
+        space, scope = plans[0].selection.space, plans[0].selection.scope
+        selection = Selection(space, replace(scope, sample=n))
+        sampled = {replace(plan, selection=selection): plan for plan in plans}
+        runs = dict(_runs(list(sampled), settings, quiet))
+        error = max(max(run.scores["sampling_error"].fill_null(0)) for run in runs.values())
+        if error <= precision or any(run.missing for run in runs.values()):
+            yield from ((sampled[plan], run) for plan, run in runs.items())
+            return
+        n = next_sample(n, error, precision, space.size)

@@ -12,8 +12,7 @@ from earcore.kb.loading import BaseSource, kb_from_table, load_kb
 from earcore.prompts import add_sentences, load_template
 from earcore.runs.folders import frame_digest, new_manifest
 from earcore.runs.run import Run
-from earcore.schema import FACT_NAMES, QUAD_NAMES, categories, relation_between
-from earcore.space.quads import COLUMNS
+from earcore.schema import FACT_NAMES, QUAD_COLUMNS, QUAD_NAMES, categories, relation_between
 from earcore.tables.reading import TableSource, read_table
 from earcore.tables.table import Table
 
@@ -30,7 +29,7 @@ def score_replies(
     Args:
         facts: A frame or file with subject, element and reply.
         quads: The same with subject_a, element_a, subject_b, element_b and reply. Both may also
-            have `sentence`, `repeat`, `model` and `prompt`.
+            have `sentence`, `repeat`, `model` and `prompt`, and the quads a `weight`.
         kb: The true counts. Without it they come from a `count` column of the facts.
         prompt: The prompt that was used, for its name and, where they are not given, sentences.
     """
@@ -105,7 +104,11 @@ def _run(
     kb: KnowledgeBase, model: str, prompt: str, facts: pl.DataFrame, quads: pl.DataFrame
 ) -> Run:
     added = ["repeat", "sentence", "reply", "answer", "status"]
-    facts, quads = facts.select(*FACT_NAMES, "count", *added), quads.select(*COLUMNS, *added)
+    weight = [pl.col("weight").cast(pl.Float64, strict=False)] if "weight" in quads.columns else []
+    facts, quads = (
+        facts.select(*FACT_NAMES, "count", *added),
+        quads.select(*QUAD_COLUMNS, *weight, *added),
+    )
     asked = quads.select(QUAD_NAMES).unique().sort(QUAD_NAMES)
     replies = pl.concat([facts["reply"], quads["reply"]]).to_frame()
     manifest = new_manifest(

@@ -1,98 +1,145 @@
 """One model's replies to one prompt over one base."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
 
 from earcore.answers import read_answers
 from earcore.files import FilePath
+from earcore.limits import require_memory
+from earcore.runs.estimating import estimates
 from earcore.runs.folders import Manifest, open_folder, save_folder, unique_name
 from earcore.schema import FACT_NAMES, METRICS, STATUS
 from earcore.scores import baselines
-from earcore.scores.scoring import score
+from earcore.scores.intervals import over_facts
+from earcore.scores.judge import Judge
 
-Probes = tuple[pl.DataFrame, pl.DataFrame]
+PROBE_BYTES = 1000  # a probe's sentence, reply and bookkeeping
+MOST_HELD_QUADS = 2_000_000
+
+Probes = tuple[pl.DataFrame, pl.LazyFrame]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """One model's replies to one prompt over one base."""
+    """Made by `probe`, `score_replies`, `merge` and `open_run`."""
 
-    manifest: Manifest
-    facts: pl.DataFrame
-    """subject, element, count, repeat, sentence, reply, answer and status."""
-    quads: pl.DataFrame
-    """`expand`'s columns, and those that `facts` adds."""
+    def __init__(
+        self, manifest: Manifest, facts: pl.DataFrame, quads: pl.DataFrame | pl.LazyFrame
+    ) -> None:
+        self.manifest = manifest
+        self.facts = facts
+        """subject, element, count, repeat, sentence, reply, answer and status."""
+        self.scan = quads.lazy()
+        """The quads as a lazy frame, for a run that is larger than memory."""
+
+    @cached_property
+    def quads(self) -> pl.DataFrame:
+        """`expand`'s columns, and those that `facts` adds."""
+        require_memory(self.size, "quads", PROBE_BYTES / 4)
+        return self.scan.collect()
+
+    @cached_property
+    def size(self) -> int:
+        """The quads, times their repeats."""
+        return int(self.scan.select(pl.len()).collect().item())
+
+    @property
+    def label(self) -> str:
+        model = self.manifest["model"]
+        is_baseline = model["method"] == "baseline"
+        return str(model["name"]) + ("" if is_baseline else f", {self.manifest['prompt']['name']}")
 
     @cached_property
     def missing(self) -> int:
         """How many replies never arrived. Running the same probe again asks for just those."""
-        return sum(int((frame["status"] == "error").sum()) for frame in (self.facts, self.quads))
+        failed = (pl.col("status") == "error").sum()
+        return int(self.facts.select(failed).item() + self.scan.select(failed).collect().item())
 
     @cached_property
     def answered(self) -> list[Probes]:
         """For each repeat, the facts and quads that count: those with all their replies."""
         repeats = range(self.manifest["repeats"])
-        if len(repeats) == 1:
-            return [_without_errors(self.facts, self.quads)]
-        return [
-            _without_errors(self.facts.filter(repeat=i), self.quads.filter(repeat=i))
-            for i in repeats
-        ]
+        each = [(self.facts.filter(repeat=i), self.scan.filter(repeat=i)) for i in repeats]
+        return [_without_errors(*probes) for probes in each] if self.missing else each
+
+    @cached_property
+    def judges(self) -> list[tuple[Judge, pl.LazyFrame]]:
+        return [(Judge(facts), quads) for facts, quads in self.answered]
 
     @cached_property
     def scores(self) -> pl.DataFrame:
-        """metric, value and n. With repeats, `value` is their mean and `spread` is added."""
-        each = [score(*probes) for probes in self.answered]
-        if len(each) == 1:
-            return each[0]
-        by_metric = pl.concat(each).group_by("metric", maintain_order=True)
-        value = pl.col("value")
-        return by_metric.agg(value.mean(), pl.col("n").min(), spread=value.std())
+        """`score`'s columns, a sample's `estimate` and `sampling_error`, and repeats' `spread`."""
+        each = []
+        for (judge, quads), (facts, _) in zip(self.judges, self.answered, strict=True):
+            shares = judge.shares(quads)
+            is_sample = (
+                "sample" in self.manifest["design"] or "precision" in self.manifest["design"]
+            )
+            each.append(
+                estimates(shares, judge, facts, self.manifest) if is_sample else over_facts(shares)
+            )
+        return mean_of_repeats(each, ["metric"])
 
     def baseline(self, name: str) -> "Run":
         """What `presence`, `random` or `majority` answers to this run's facts and quads."""
-        facts, quads = (frame.filter(repeat=0) for frame in (self.facts, self.quads))
-        return baseline_run(name, self.manifest, facts, quads)
+        return baseline_run(
+            name, self.manifest, self.facts.filter(repeat=0), self.scan.filter(repeat=0)
+        )
 
     def reread(self) -> "Run":
         """This run with its raw replies read by this version of `canonicalise`."""
-        facts, quads = read_answers(self.facts, "count"), read_answers(self.quads, "relation")
+        facts = read_answers(self.facts, "count")
+        if self.size <= MOST_HELD_QUADS:
+            return Run(self.manifest, facts, read_answers(self.quads, "relation"))
+        quads = self.scan.map_batches(
+            lambda batch: read_answers(batch, "relation"),
+            predicate_pushdown=False,
+            projection_pushdown=False,
+            streamable=True,
+        )
         return Run(self.manifest, facts, quads)
 
     def save(self, folder: FilePath) -> None:
         """Write the run into a folder that is new, empty or holds this same run."""
-        frames = {"facts": self.facts, "quads": self.quads, "scores": self.scores}
+        frames = {"facts": self.facts.lazy(), "quads": self.scan, "scores": self.scores.lazy()}
         save_folder(folder, self.manifest, frames, complete=not self.missing)
 
     def __repr__(self) -> str:
         values = dict(self.scores.select("metric", "value").rows())
         scores = ", ".join(f"{m}={values[m]:.3f}" for m in METRICS if values[m] is not None)
-        return (
-            f"<Run {self.manifest['model']['name']}, {self.manifest['prompt']['name']}: {scores}>"
-        )
+        return f"<Run {self.label}: {scores}>"
 
 
-def baseline_run(name: str, manifest: Manifest, facts: pl.DataFrame, quads: pl.DataFrame) -> Run:
-    facts, quads = (
-        frame.drop("logprobs", "coverage", strict=False).with_columns(
-            reply=pl.col("answer").cast(pl.String), status=pl.lit("ok", STATUS)
-        )
-        for frame in baselines.answer(name, facts, quads)
+def mean_of_repeats(each: list[pl.DataFrame], keys: list[str]) -> pl.DataFrame:
+    if len(each) == 1:
+        return each[0]
+    groups = pl.concat(each).group_by(keys, maintain_order=True)
+    means = groups.agg(
+        pl.col(pl.Float64).mean(),
+        pl.col(pl.Int64, pl.Boolean).exclude(keys).min(),
+        spread=pl.col("value").std(),
     )
+    return means.select(*each[0].columns, "spread")
+
+
+def baseline_run(name: str, manifest: Manifest, facts: pl.DataFrame, quads: pl.LazyFrame) -> Run:
+    def answered(probes: pl.LazyFrame, answer: pl.Expr) -> pl.LazyFrame:
+        return probes.drop("logprobs", "coverage", strict=False).with_columns(
+            reply=answer.cast(pl.String), status=pl.lit("ok", STATUS), answer=answer
+        )
+
+    count, relation = baselines.answers(name, facts, quads)
     model = {"name": f"baseline:{name}", "method": "baseline"}
-    return Run(manifest | {"model": model, "repeats": 1, "usage": None}, facts, quads)
+    manifest = manifest | {"model": model, "repeats": 1, "usage": None}
+    return Run(manifest, answered(facts.lazy(), count).collect(), answered(quads, relation))
 
 
-def _without_errors(facts: pl.DataFrame, quads: pl.DataFrame) -> Probes:
-    failed = facts.filter(status="error").select(FACT_NAMES)
-    if (quads["status"] == "error").any():
-        quads = quads.filter(pl.col("status") != "error")
-    for suffix in ("_a", "_b") if len(failed) else ():
+def _without_errors(facts: pl.DataFrame, quads: pl.LazyFrame) -> Probes:
+    failed, arrived = facts.filter(status="error").select(FACT_NAMES), pl.col("status") != "error"
+    for suffix in ("_a", "_b"):
         names = failed.select(pl.all().name.suffix(suffix))
-        quads = quads.join(names, on=names.columns, how="anti", maintain_order="left")
-    return facts.filter(pl.col("status") != "error"), quads
+        quads = quads.join(names.lazy(), on=names.columns, how="anti", maintain_order="left")
+    return facts.filter(arrived), quads.filter(arrived)
 
 
 def folder_name(manifest: Manifest) -> str:
@@ -100,6 +147,6 @@ def folder_name(manifest: Manifest) -> str:
 
 
 def open_run(folder: FilePath) -> Run:
-    """Open a run folder."""
-    manifest, frames = open_folder(folder, "run", ["facts", "quads"])
-    return Run(manifest, *frames)
+    """Open a run folder. The quads of a large run are read only as they are needed."""
+    manifest, (facts, quads) = open_folder(folder, "run", ["facts", "quads"], MOST_HELD_QUADS)
+    return Run(manifest, facts.collect(), quads)

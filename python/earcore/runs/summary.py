@@ -1,6 +1,7 @@
 """Table 1, as a frame and as text."""
 
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 from statistics import fmean
 from typing import Any
 
@@ -8,8 +9,8 @@ import polars as pl
 
 from earcore.runs.run import Run
 from earcore.schema import METRICS, STATUSES
-from earcore.scores.baselines import BASELINES
-from earcore.scores.scoring import tally
+from earcore.scores.baselines import BASELINES, shares_of_values
+from earcore.scores.judge import Judge
 
 BY_ZEROS = ("no_zero", "one_zero", "two_zeros")
 NEAR_CONSTANT = 0.9  # the share of readable answers that one value takes
@@ -48,59 +49,67 @@ def _row(run: Run) -> Row:
     model = run.manifest["model"]
     row = {
         "base": run.manifest["knowledge_base"]["name"],
-        "design": _design_name(run.manifest["design"]),
+        "design": design_name(run.manifest["design"]),
         "model": model["name"],
         "prompt": None if model["method"] == "baseline" else run.manifest["prompt"]["name"],
         "method": model["method"],
         "n": run.scores["n"][0],
         **dict(run.scores.select("metric", "value").rows()),
     }
-    if "spread" in run.scores.columns:
-        row |= dict(run.scores.select(pl.col("metric") + "_spread", "spread").rows())
-    by_zeros = pl.concat(tally(*probes, "zeros") for probes in run.answered)
+    for column in ("low", "high", "spread", "sampling_error"):
+        if column in run.scores.columns:
+            row |= dict(run.scores.select(pl.col("metric") + f"_{column}", column).rows())
+    by_zeros = pl.concat(judge.shares(quads, "zeros") for judge, quads in run.judges)
     for zeros, name in enumerate(BY_ZEROS):
-        hits, n = by_zeros.filter(group=zeros).select("relation", "n").sum().row(0)
-        row[f"relation_{name}"] = hits / n if n else None
-    chances = [_chance_entailment(*probes) for probes in run.answered if len(probes[1])]
-    row["chance_entailment"] = fmean(chances) if chances else None
-    for name, frame in (("facts", run.facts), ("quads", run.quads)):
-        statuses = dict(frame["status"].value_counts().rows())
-        row |= {f"{name}_{status}": statuses.get(status, 0) for status in STATUSES}
-        row[f"{name}_coverage"] = frame["coverage"].mean() if "coverage" in frame else None
-        row[f"{name}_constant"] = _near_constant(frame["answer"])
+        row[f"relation_{name}"] = by_zeros.filter(zeros=zeros, metric="relation")["value"].mean()
+    row["chance_entailment"] = fmean(starmap(_chance_entailment, run.judges)) if row["n"] else None
+    for name, probes in (("facts", run.facts.lazy()), ("quads", run.scan)):
+        coverage = pl.col("coverage").mean() if "coverage" in probes.collect_schema() else None
+        counts = {status: (pl.col("status") == status).sum() for status in STATUSES}
+        found = probes.select(**counts, coverage=coverage).collect(engine="streaming")
+        row |= {f"{name}_{key}": value for key, value in found.row(0, named=True).items()}
+        row[f"{name}_constant"] = _near_constant(probes)
     return row
 
 
-def _design_name(design: dict[str, Any]) -> str:
+def design_name(design: dict[str, Any]) -> str:
     if "include_double_null" not in design:
         return "the quads given"
-    return ", ".join(
-        [
-            "double nulls " + ("in" if design["include_double_null"] else "out"),
-            "zero ties " + ("in" if design["include_zero_ties"] else "out"),
-            "both orders" if design["both_orders"] else "one order",
-        ]
+    parts = [
+        "double nulls " + ("in" if design["include_double_null"] else "out"),
+        "zero ties " + ("in" if design["include_zero_ties"] else "out"),
+        "both orders" if design["both_orders"] else "one order",
+    ]
+    if "seed" in design:
+        strata = f" by {design['stratify']}" if design.get("stratify") else ""
+        parts.append(f"sampled{strata} with seed {design['seed']}")
+    if "shard" in design:
+        parts.append("shard {}/{} alone".format(*design["shard"]))
+    return ", ".join(parts)
+
+
+def _chance_entailment(judge: Judge, quads: pl.LazyFrame) -> float:
+    """The entailment to expect if the relations said were shuffled among the quads."""
+    implied = dict(judge.shares(quads, "implied")["implied", "weight"].rows())
+    said = shares_of_values(quads, "answer").drop_nulls().rows()
+    return float(
+        sum(implied.get(answer, 0) * share for answer, share in said) / (sum(implied.values()) or 1)
     )
 
 
-def _chance_entailment(facts: pl.DataFrame, quads: pl.DataFrame) -> float:
-    """The entailment to expect if the relations said were shuffled among the quads."""
-    implied = dict(tally(facts, quads, "implied").select("group", "n").rows())
-    said = quads["answer"].drop_nulls().value_counts().rows()
-    return float(sum(implied[relation] * n for relation, n in said) / len(quads) ** 2)
-
-
-def _near_constant(answers: pl.Series) -> str | None:
-    counts = answers.drop_nulls().value_counts(sort=True, normalize=True)
-    if counts.is_empty() or counts.item(0, 1) < NEAR_CONSTANT:
+def _near_constant(probes: pl.LazyFrame) -> str | None:
+    shares = shares_of_values(probes.drop_nulls("answer"), "answer")
+    if shares.is_empty() or shares.item(0, 1) < NEAR_CONSTANT:
         return None
-    return str(counts.item(0, 0))
+    return str(shares.item(0, 0))
 
 
 def _render_group(runs: list[Run]) -> str:
     rows = [_row(run) for run in _with_baselines(runs)]
-    base, quads = runs[0].manifest["knowledge_base"], len(runs[0].quads.filter(repeat=0))
-    head = [f"Base: {base['name']}", f"Design: {rows[0]['design']}; {quads:,} quads"]
+    manifest = runs[0].manifest
+    base, quads = manifest["knowledge_base"], runs[0].size // manifest["repeats"]
+    whole = f" of {manifest['space']:,}" if manifest.get("space", quads) != quads else ""
+    head = [f"Base: {base['name']}", f"Design: {rows[0]['design']}; {quads:,}{whole} quads"]
     if "subjects" in base:
         head[0] += (
             f" ({base['subjects']:,} subjects, {base['elements']:,} elements, "
@@ -108,7 +117,8 @@ def _render_group(runs: list[Run]) -> str:
         )
     details = [*(f"relation_{name}" for name in BY_ZEROS), "chance_entailment"]
     notes = ["\n".join(_notes(run, row)) for run, row in zip(runs, rows, strict=False)]
-    return "\n\n".join(["\n".join(head), _grid(rows, METRICS), _grid(rows, details), *notes])
+    scores = _grid(rows, METRICS) + "\nIn brackets: where each would lie on other such facts (95%)."
+    return "\n\n".join(["\n".join(head), scores, _grid(rows, details), *notes])
 
 
 def _label(row: Row) -> str:
@@ -121,17 +131,33 @@ def _grid(rows: list[Row], columns: Sequence[str]) -> str:
         text = "-" if value is None else f"{value:.3f}"
         return text if spread is None else f"{text} ±{spread:.3f}"
 
+    def interval(row: Row, column: str) -> str:
+        ends = (row.get(f"{column}_{end}") for end in ("low", "high"))
+        texts = [
+            f"{end:.2f}".removeprefix("0").removesuffix(".00") for end in ends if end is not None
+        ]
+        return f"[{'-'.join(text or '0' for text in texts)}]" if texts else ""
+
     # Labels come last, so that a long model name cannot push the numbers off a narrow screen.
     lines = [[*columns, "model, prompt"]]
-    lines += [[*(cell(row, column) for column in columns), _label(row)] for row in rows]
+    for row in rows:
+        lines.append([*(cell(row, column) for column in columns), _label(row)])
+        if row["method"] != "baseline" and f"{columns[0]}_low" in row:
+            lines.append([*(interval(row, column) for column in columns), ""])
     widths = [max(len(line[i]) for line in lines) for i in range(len(columns))] + [0]
-    return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
+    return "\n".join("  ".join(map(str.rjust, line, widths)).rstrip() for line in lines)
 
 
 def _notes(run: Run, row: Row) -> Iterable[str]:
     repeats = run.manifest["repeats"]
     spread = f"; mean ± standard deviation of {repeats} repeats" if repeats > 1 else ""
     yield f"{_label(row)}: {row['method']}{spread}"
+    if "estimate" in run.scores.columns:
+        estimated = run.scores.filter("estimate").drop_nulls("value")
+        for metric, error in estimated["metric", "sampling_error"].rows():
+            yield f"  {metric} is an estimate, with a sampling error of ±{error:.3f}"
+        if exact := ", ".join(run.scores.filter(estimate=False)["metric"]):
+            yield f"  exact for the whole space: {exact}"
     for name in ("facts", "quads"):
         yield f"  {name}: " + ", ".join(f"{row[f'{name}_{s}']:,} {s}" for s in STATUSES)
         if (coverage := row[f"{name}_coverage"]) is not None:

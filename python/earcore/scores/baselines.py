@@ -1,40 +1,61 @@
 """Answers that take no model."""
 
-import random
+from collections.abc import Sequence
 
 import polars as pl
 
 from earcore.errors import require_choice
-from earcore.schema import RELATION, relation_between
+from earcore.schema import FACT_NAMES, QUAD_NAMES, RELATION, relation_between
+from earcore.scores.scoring import Whole
 
 BASELINES = ("presence", "random", "majority")
 LARGEST_GUESS = 10
 
 
-def answer(
-    baseline: str, facts: pl.DataFrame, quads: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The facts and quads with the baseline's `answer`. Guesses are the same on every call."""
+def answers(baseline: str, facts: pl.DataFrame, quads: pl.LazyFrame) -> tuple[pl.Expr, pl.Expr]:
+    """The baseline's count and relation. A fact or quad gets the same guess in every run."""
     require_choice("baseline", baseline, BASELINES)
-    draws = random.Random(0)
+    guess = _guess(QUAD_NAMES, 3).cat.to(RELATION)
     if baseline == "majority":
-        count, relation = (pl.col(name).mode().sort().first() for name in ("count", "relation"))
-    elif baseline == "random":
-        count = _guess(draws, len(facts), LARGEST_GUESS + 1)
-        relation = _guess(draws, len(quads), 3).cat.to(RELATION)
+        relation = shares_of_values(quads, "relation")["relation"].first()
+        return pl.lit(facts["count"].mode().min(), pl.Int64), pl.lit(relation, RELATION)
+    if baseline == "random":
+        return _guess(FACT_NAMES, LARGEST_GUESS + 1).cast(pl.Int64), guess
+    has_a, has_b = pl.col("count_a").sign(), pl.col("count_b").sign()
+    return (
+        pl.col("count").sign() * (_guess(FACT_NAMES, LARGEST_GUESS) + 1).cast(pl.Int64),
+        pl.when(has_a * has_b == 0).then(relation_between(has_a, has_b)).otherwise(guess),
+    )
+
+
+def shares_of_values(probes: pl.LazyFrame, column: str) -> pl.DataFrame:
+    """The column's values and their `share`, by weight if there is one, the commonest first."""
+    weight = pl.col("weight").sum() if "weight" in probes.collect_schema() else pl.len()
+    sums = probes.group_by(column).agg(share=weight).collect(engine="streaming")
+    shares = sums.with_columns(pl.col("share") / pl.col("share").sum())
+    return shares.sort("share", column, descending=[True, False])
+
+
+def over_whole_space(baseline: str, whole: Whole, relations: Sequence[int]) -> dict[str, float]:
+    """The metrics that need its relations, to be expected over its guesses of them."""
+    size, both = whole.size, whole.count(first=1, second=1)
+    if baseline == "majority":
+        # Its two counts are equal, so that only `same` can follow or be true beside them.
+        says_same = relations.index(max(relations)) == 1
+        hits: list[float] = [max(relations), both * says_same, size * says_same]
     else:
-        count = (pl.col("count") > 0) * (_guess(draws, len(facts), LARGEST_GUESS) + 1)
-        has_a, has_b = pl.col("count_a").sign(), pl.col("count_b").sign()
-        relation = (
-            pl.when(has_a * has_b == 0)
-            .then(relation_between(has_a, has_b))
-            .otherwise(_guess(draws, len(quads), 3).cat.to(RELATION))
+        guessed = 0 if baseline == "presence" else None
+        right = size - 2 / 3 * whole.count(guessed)
+        hits = [right, both - 2 / 3 * whole.count(guessed, first=1, second=1), right]
+    return {m: n / size for m, n in zip(["relation", "all_facts", "entailment"], hits, strict=True)}
+
+
+def _guess(names: Sequence[str], choices: int) -> pl.Expr:
+    # Polars' own hashes and random numbers may change from one version to the next.
+    noise = pl.lit(1, pl.UInt64)
+    for name in names:
+        noise = (noise + pl.col(name).to_physical().cast(pl.UInt64)) * pl.lit(
+            0x9E3779B97F4A7C15, pl.UInt64
         )
-    return facts.with_columns(answer=count.cast(pl.Int64)), quads.with_columns(answer=relation)
-
-
-def _guess(draws: random.Random, length: int, choices: int) -> pl.Expr:
-    # Python's generator gives the same bytes in every version; Polars' does not promise to.
-    noise = pl.lit(pl.Series([draws.randbytes(4 * length + 4)]))
-    numbers = noise.bin.reinterpret(dtype=pl.Array(pl.UInt32, length + 1))
-    return numbers.explode(empty_as_null=False).head(length) % choices
+        noise = (noise ^ noise // 2**29) * pl.lit(0xBF58476D1CE4E5B9, pl.UInt64)
+    return (noise // 2**32 % choices).cast(pl.UInt32)

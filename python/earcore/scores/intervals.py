@@ -1,31 +1,70 @@
 """95% intervals for shares whose rows are not independent."""
 
+from math import sqrt
 from statistics import NormalDist
 
 import polars as pl
 
 Z = NormalDist().inv_cdf(0.975)
+_WORKINGS = ("weight", "variance", "sampling_variance", "facts")
 
 
-def bounds(value: pl.Expr, variance: pl.Expr, clusters: pl.Expr) -> list[pl.Expr]:
-    """`low` and `high`: Wilson's, for as many independent rows as would give this variance."""
+def quantile(clusters: float) -> float:
+    """Student's, to first order, since a variance is itself an estimate."""
+    return Z + (Z**3 + Z) / (4 * max(1, clusters - 1))
+
+
+def bounds(value: float, variance: float, clusters: float) -> tuple[float, float]:
+    """Wilson's interval, for as many independent rows as would give this variance."""
+    spread = value * (1 - value)
     # With no variance to go by, each cluster counts as one row.
-    n = pl.when(variance > 1e-18).then(value * (1 - value) / variance).otherwise(clusters)
-    # Student's quantile to first order, since the variance is itself an estimate.
-    z = Z + (Z**3 + Z) / (4 * (clusters - 1).clip(1))
+    n = spread / variance if variance > 1e-18 and spread > 0 else clusters
+    z = quantile(clusters)
     centre, scale = value + z**2 / (2 * n), 1 + z**2 / n
-    reach = z * (value * (1 - value) / n + z**2 / (4 * n**2)).sqrt()
-    return [
-        pl.min_horizontal((centre - reach) / scale, value).clip(0, 1).alias("low"),
-        pl.max_horizontal((centre + reach) / scale, value).clip(0, 1).alias("high"),
+    reach = z * sqrt(max(0, spread) / n + z**2 / (4 * n**2))
+    return max(0, min(value, (centre - reach) / scale)), min(
+        1, max(value, (centre + reach) / scale)
+    )
+
+
+def variance_over_facts(variance: float, sampling_variance: float, facts: float) -> float:
+    """From the core's workings. Measuring from the share itself hides a few facts' worth."""
+    return max(variance, sampling_variance) * (1 + 4 / facts)
+
+
+def over_facts(shares: pl.DataFrame) -> pl.DataFrame:
+    """`Judge.shares` with `low` and `high` in the place of its workings."""
+    columns = (shares[name].to_list() for name in ("value", "n", *_WORKINGS[1:]))
+    found = [
+        bounds(value, variance_over_facts(variance, sampling, facts), min(n, facts))
+        if n
+        else (None, None)
+        for value, n, variance, sampling, facts in zip(*columns, strict=True)
     ]
+    kept = [column for column in shares if column.name not in _WORKINGS]
+    ends = (
+        pl.Series(end, [pair[i] for pair in found], pl.Float64)
+        for i, end in enumerate(["low", "high"])
+    )
+    return pl.DataFrame([*kept, *ends])
+
+
+def sampling_error(value: float, variance: float, draws: float, unasked: float) -> float:
+    """How far the whole space's value may lie from a sample's, if that share of it is `unasked`."""
+    if unasked <= 0:
+        return 0
+    low, high = bounds(value, variance * unasked, draws / unasked)
+    return max(value - low, high - value)
 
 
 def clustered_share(hits: pl.Series, clusters: pl.Series) -> pl.DataFrame:
     """One row of value, low, high and n, where rows of one cluster may go together."""
-    rows = pl.DataFrame({"hit": hits, "cluster": clusters})
-    sums = rows.group_by("cluster").agg(pl.col("hit").sum(), n=pl.len().cast(pl.Int64))
-    hit, n, groups = pl.col("hit"), pl.col("n"), pl.len().cast(pl.Int64)
-    value = pl.when(groups > 0).then(hit.sum() / n.sum())
-    variance = ((hit - value * n) ** 2).sum() / n.sum() ** 2 * groups / (groups - 1).clip(1)
-    return sums.select(value.alias("value"), *bounds(value, variance, groups), n.sum())
+    row: tuple[float | None, ...] = (None, None, None, 0)
+    if n := len(hits):
+        value = int(hits.sum()) / n
+        rows = pl.DataFrame({"off": hits.cast(pl.Float64) - value, "cluster": clusters})
+        sums = rows.group_by("cluster", maintain_order=True).sum()["off"]
+        variance = float((sums * sums).sum()) / n**2 * len(sums) / max(1, len(sums) - 1)
+        row = (value, *bounds(value, variance, len(sums)), n)
+    schema = pl.Schema({**dict.fromkeys(["value", "low", "high"], pl.Float64), "n": pl.Int64})
+    return pl.DataFrame([row], schema, orient="row")

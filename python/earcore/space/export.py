@@ -11,30 +11,30 @@ from earcore.errors import InputError, explaining
 from earcore.files import FilePath, nearest_folder
 from earcore.limits import require_room
 from earcore.prompts import add_prompts, load_template
-from earcore.space.quads import Space
+from earcore.space.selection import Selection
 from earcore.tables.writing import output_format, write_table
 
 BATCH_ROWS = 2**18
 
 
 def export(
-    space: Space, quads_file: Path, facts_file: Path | None, prompt: FilePath | None
+    selection: Selection, quads_file: Path, facts_file: Path | None, prompt: FilePath | None
 ) -> None:
     """Write the quads, and the facts if they have a file, with their prompts if one is named."""
-    template = None if prompt is None else load_template(prompt, space.kb)
+    template = None if prompt is None else load_template(prompt, selection.space.kb)
 
     def prepared(probes: pl.DataFrame) -> pl.DataFrame:
         return probes if template is None else add_prompts(probes, template)
 
     def batches(*_: object) -> Iterator[pl.DataFrame]:
-        return map(prepared, space.batches(BATCH_ROWS))
+        return map(prepared, selection.batches(BATCH_ROWS))
 
     if facts_file and facts_file.resolve() == quads_file.resolve():
         raise InputError("the facts and the quads need a file each")
-    first = prepared(space.slice(0, 100))
-    _require_disk(space.size, first, quads_file)
+    first = prepared(next(selection.batches(100)))
+    _require_disk(selection.size, first, quads_file)
     if facts_file:
-        write_table(prepared(space.kb.facts()).lazy(), facts_file)
+        write_table(prepared(selection.facts).lazy(), facts_file)
     write_table(register_io_source(batches, schema=first.schema), quads_file)
 
 

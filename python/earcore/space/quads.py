@@ -1,22 +1,22 @@
 """The space of quads: every comparison that a knowledge base allows."""
 
 from collections.abc import Iterator
-from functools import cache
-from itertools import accumulate, pairwise
+from copy import copy
+from functools import cached_property
+from typing import Self
 
 import polars as pl
 
 from earcore import _core
-from earcore.errors import require_whole
+from earcore.errors import InputError, require_whole
 from earcore.kb.loading import BaseSource, load_kb
 from earcore.limits import require_memory
-from earcore.schema import FACT_NAMES, QUAD_NAMES, relation_between
-
-COLUMNS = ("subject_a", "element_a", "count_a", "subject_b", "element_b", "count_b", "relation")
+from earcore.schema import FACT_NAMES, QUAD_COLUMNS, QUAD_NAMES, relation_between
+from earcore.space.sampling import Sampler, Strata
+from earcore.space.tiles import Tiles
 
 # Bounds the core's scratch memory, and the wait for Ctrl-C.
 _ROWS_A_CALL = 2**24
-_TILE_ROWS = 2**16
 
 
 class Space:
@@ -39,30 +39,64 @@ class Space:
         listed = self.kb.listed
         codes = [listed[name].to_physical().cast(pl.UInt32) for name in FACT_NAMES]
         shape = len(self.kb.subjects), len(self.kb.elements)
-        base = _core.Base(shape, self.kb.unlisted == "zero", [*codes, listed["count"]])
-        self._core = _core.Space(base, *self.design.values())
+        self._base = _core.Base(shape, self.kb.unlisted == "zero", [*codes, listed["count"]])
+        self._core = _core.Space(self._base, list(self.design.values()))
+        self._tiles = Tiles(shape, self.design["both_orders"], self._core.size, self._build)
+        self._start, self._end = 0, self._core.size
 
     @property
     def size(self) -> int:
         """The exact number of quads."""
-        return self._core.size
+        return self._end - self._start
 
     def slice(self, offset: int, length: int) -> pl.DataFrame:
         """Up to `length` quads, from the one numbered `offset` on."""
         require_whole("offset", offset, 0)
         require_whole("length", length, 0)
-        start, end = min(offset, self.size), min(offset + length, self.size)
+        start = min(self._start + int(offset), self._end)
+        end = min(start + int(length), self._end)
         require_memory(end - start, "quads", self._quad_bytes())
-        if end - start == self.size and self._repeats_itself():
-            return self._tiled()
+        if self._tiles.suit(end - start):
+            return self._tiles.slice(start, end)
         starts = range(start, end, _ROWS_A_CALL) or [start]
         parts = [self._build([(at, min(_ROWS_A_CALL, end - at))]) for at in starts]
         return pl.concat(parts, rechunk=False)
 
-    def batches(self, rows: int) -> Iterator[pl.DataFrame]:
-        """The whole space, `rows` quads at a time."""
+    def batches(self, rows: int = 2**22) -> Iterator[pl.DataFrame]:
+        """All quads, `rows` at a time."""
         require_whole("rows", rows, 1)
         return (self.slice(offset, rows) for offset in range(0, self.size, rows))
+
+    def shard(self, index: int, count: int) -> Self:
+        """One of `count` consecutive, disjoint parts of equal size, numbered from 0."""
+        part, (start, end) = copy(self), shard_bounds(self.size, index, count)
+        part._start, part._end = self._start + start, self._start + end
+        return part
+
+    def sample(self, n: int, seed: int = 0, stratify: Strata | None = None) -> pl.DataFrame:
+        """Draw `n` quads without replacement, or all if there are no more.
+
+        A seed gives the same quads on any machine, and a larger uniform sample begins with a
+        smaller one. Under `both_orders` each quad comes beside its mirror.
+
+        Args:
+            n: How many.
+            seed: A whole number below 2**64.
+            stratify: Draw equally from each `relation`, each number of `zeros` or each first
+                `subject`. That adds a `weight` column, by which `score` estimates the whole space.
+        """
+        if self.size < self._core.size:
+            raise InputError("a shard cannot be sampled; sample the space, and slice the sample")
+        return self.sampler.draw(n, seed, stratify)
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        *options, mirrored = self.design.values()
+        one_order = _core.Space(self._base, [*options, False]) if mirrored else self._core
+        return Sampler(self.kb, one_order, mirrored)
+
+    def __repr__(self) -> str:
+        return f"<Space of {self.kb.name}: {self.size:,} quads>"
 
     def _quad_bytes(self) -> int:
         names = (self.kb.subjects, self.kb.elements)
@@ -81,46 +115,16 @@ class Space:
                 pieces = pl.lit(pl.Series(pool)).list.eval(pl.element().cat.to(enum))
                 picked = pieces.gather(pl.Series(picks))
                 columns[name] = picked.explode(empty_as_null=False, keep_nulls=False)
-            parts.append(pl.LazyFrame().select(columns[n].alias(n) for n in COLUMNS))
+            parts.append(pl.LazyFrame().select(columns[n].alias(n) for n in QUAD_COLUMNS))
         return pl.concat(pl.collect_all(parts, engine="in-memory"), rechunk=False)
 
-    def _repeats_itself(self) -> bool:
-        """Whether the space is large, and all subjects meet on every pair of elements."""
-        subjects, elements = len(self.kb.subjects), len(self.kb.elements)
-        pairs = subjects * (subjects - 1) // (1 if self.design["both_orders"] else 2)
-        return self.size == pairs * elements**2 and self.size > 2 * _TILE_ROWS * subjects
 
-    def _tiled(self) -> pl.DataFrame:
-        """Such a space as chunks that share their memory, since filling it is the whole cost.
-
-        Subject b and its counts are the same for every subject a. The other columns are the same
-        for every subject b.
-        """
-        subjects, block = len(self.kb.subjects), len(self.kb.elements) ** 2
-        tile = max(1, _TILE_ROWS // block) * block
-        mirrored = self.design["both_orders"]
-        lengths = [(subjects - 1 - (0 if mirrored else a)) * block for a in range(subjects)]
-        starts = [0, *accumulate(lengths)]
-        heads = [(start, min(tile, n)) for start, n in zip(starts, lengths, strict=False)]
-        a_sides = self._build(heads)["subject_a", "element_a", "count_a", "element_b"]
-        # Each subject as b. The first is a b only in mirrored pairs, where it follows its own row.
-        b_side = self._build([(starts[1] if mirrored else 0, block), (0, lengths[0])])
-        b_side = b_side["subject_b", "count_b"].rechunk()
-        a_chunks, b_chunks, taken = [], [], 0
-        b_slice = cache(b_side.slice)
-        for a, (_, length) in enumerate(heads):
-            a_head, taken = cache(a_sides.slice(taken, length).rechunk().head), taken + length
-            for first, last in [(0, a if mirrored else 0), (a + 1, subjects)]:
-                # Cutting at whole tiles of the b side lets most slices be made only once.
-                start, end = first * block, last * block
-                cuts = [start, *range(start - start % tile + tile, end, tile), end]
-                for at, to in pairwise(cuts if start < end else []):
-                    a_chunks.append(a_head(to - at))
-                    b_chunks.append(b_slice(at, to - at))
-        sides = (pl.concat(chunks, rechunk=False) for chunks in (a_chunks, b_chunks))
-        facts = pl.DataFrame([column for side in sides for column in side]).lazy()
-        relation = relation_between(pl.col("count_a"), pl.col("count_b"))
-        return facts.select(*COLUMNS[:-1], relation=relation).collect()
+def shard_bounds(size: int, index: int, count: int) -> tuple[int, int]:
+    require_whole("the number of shards", count, 1)
+    require_whole("the shard", index, 0)
+    if index >= count:
+        raise InputError(f"the shards are numbered 0 to {count - 1}, so there is no {index}")
+    return size * index // count, size * (index + 1) // count
 
 
 def expand(

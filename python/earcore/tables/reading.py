@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from earcore.tables.workbooks import read_workbook
 TableSource = FilePath | pl.DataFrame | pl.LazyFrame | Mapping[str, Any] | list[Any]
 
 LARGEST_TEXT_FILE = 2 * 10**9
+BATCH_ROWS = 2**21
 
 
 def _read_parquet(path: Path, _: Hints) -> Table:
@@ -59,6 +60,34 @@ def read_table(
     """A table that has the `needed` columns, in any letter case or under one of their aliases."""
     hints = Hints([*needed, *(aliases or ())])
     return with_columns(open_table(source, what, hints), needed, aliases)
+
+
+def scan_table(source: TableSource, wanted: Sequence[str]) -> pl.LazyFrame | None:
+    """Those of the columns that it has, for a source that can be read a batch at a time."""
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".parquet":
+        path = Path(source).expanduser()
+        source = pl.scan_parquet(path, glob=False) if path.is_file() else source
+    if not isinstance(source, pl.LazyFrame):
+        return None
+    return source.select(name for name in source.collect_schema() if column_name(name) in wanted)
+
+
+def read_batches(
+    source: TableSource, needed: Sequence[str], optional: Sequence[str], what: str
+) -> Iterator[Table]:
+    """`read_table` for a table that may be larger than memory. There is at least one batch."""
+    name, rows = str(source) if isinstance(source, str | os.PathLike) else what, 0
+    with explaining(f"cannot read {name}", OSError, PolarsError):
+        scan = scan_table(source, [*needed, *optional])
+        if scan is None:
+            yield read_table(source, needed, what)
+            return
+        empty = with_columns(Table(scan.clear().collect(), name), needed)
+        for frame in scan.collect_batches(chunk_size=BATCH_ROWS):
+            yield with_columns(Table(frame, name, rows_before=rows), needed)
+            rows += len(frame)
+        if not rows:
+            yield empty
 
 
 def with_columns(

@@ -16,9 +16,13 @@ class Table:
     source: str
     lines: pl.Series | None = None
     """For a text file or a sheet: the header's line, and then each row's."""
+    rows_before: int = 0
+    """For one batch of a larger table."""
 
     def place(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row + 1]}"
+        if self.lines is None:
+            return f"row {self.rows_before + row + 1}"
+        return f"line {self.lines[row + 1]}"
 
     def refuse(self, row: int, problem: str) -> NoReturn:
         raise InputError(f"{self.source}, {self.place(row)}: {problem}")

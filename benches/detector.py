@@ -1,0 +1,48 @@
+"""The detector's F1, calibration and speed. `--train` first trains the shipped weights anew."""
+
+import sys
+import zlib
+
+import polars as pl
+from harness import SHARED, finish, require, seconds
+
+from earcore import nli
+from earcore.nli.detecting import SHIPPED_WEIGHTS
+from earcore.tables.text import grid
+
+GUM = SHARED / "nli/gum_sentence_types.csv"
+
+
+def premises():
+    """Those to train on, and a quarter of the randomly drawn ones to test on."""
+    rows = pl.read_csv(SHARED / "nli/premises_model_labelled.csv")
+    quarter = pl.Series([zlib.crc32(premise.encode()) % 4 == 0 for premise in rows["premise"]])
+    is_held_out = quarter & (rows["drawn"] == "random")
+    return rows.filter(~is_held_out), rows.filter(is_held_out)
+
+
+def require_f1(title, table, least):
+    print(f"\n{title}\n{grid(table)}")
+    f1 = table["f1"][1]
+    require(f"F1 {f1:.3f} for non-assertive, target {least}", f1 >= least)
+
+
+def show_calibration(held_out):
+    found = nli.detect(held_out["premise"], quiet=True).with_columns(truth=held_out["category"])
+    share, is_assertion = pl.col("p_assertion"), pl.col("truth") == "assertion"
+    bins = found.group_by(tenth=(share * 10).floor().clip(0, 9))
+    gaps = bins.agg(gap=(share - is_assertion).sum().abs())
+    print(f"  expected calibration error {gaps['gap'].sum() / len(found):.3f}")
+    print(f"  the right one of four categories: {(found['category'] == found['truth']).mean():.3f}")
+
+
+if __name__ == "__main__":
+    train, held_out = premises()
+    if "--train" in sys.argv:
+        nli.train_detector([train, GUM], SHIPPED_WEIGHTS)
+    require_f1("Held-out MNLI premises", nli.score_detector(held_out), 0.9)
+    show_calibration(held_out)
+    speed = len(held_out) / seconds(lambda: nli.detect(held_out["premise"], quiet=True))
+    require(f"{speed:.0f} sentences a second, target 200", speed >= 200)
+    require_f1("GUM, dev split", nli.score_detector(GUM, split="dev"), 0.93)
+    finish()

@@ -1,0 +1,110 @@
+//! Reading columns of names as numbers.
+
+use super::columns::Column;
+use crate::score::{Codes, MISSING};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{ArrowDictionaryKeyType, UInt8Type, UInt16Type, UInt32Type};
+use arrow_array::{Array, DictionaryArray, StringViewArray};
+use arrow_schema::DataType;
+use foldhash::HashMap;
+use pyo3::prelude::*;
+use pyo3_arrow::PyChunkedArray;
+use std::ops::Range;
+
+pub type Numbering = HashMap<Box<str>, u32>;
+
+/// Numbers distinct names by their position.
+pub fn numbering(names: &PyChunkedArray) -> PyResult<Numbering> {
+    let names = Column::of_strings(names)?;
+    Ok(names
+        .strings(0..names.len())
+        .flatten()
+        .map(Box::from)
+        .zip(0..)
+        .collect())
+}
+
+/// Reads a column of strings, or an Enum, which arrives as a dictionary.
+pub fn codes<'a>(
+    column: &PyChunkedArray,
+    numbering: &'a Numbering,
+) -> PyResult<Box<dyn Codes + 'a>> {
+    let DataType::Dictionary(key, _) = column.data_type() else {
+        let values = Column::of_strings(column)?;
+        return Ok(Box::new(Strings { values, numbering }));
+    };
+    Ok(match **key {
+        DataType::UInt8 => Box::new(Enum::<UInt8Type>::new(column, numbering)?),
+        DataType::UInt16 => Box::new(Enum::<UInt16Type>::new(column, numbering)?),
+        _ => Box::new(Enum::<UInt32Type>::new(column, numbering)?),
+    })
+}
+
+fn number(numbering: &Numbering, name: Option<&str>) -> u32 {
+    let number = name.and_then(|name| numbering.get(name));
+    number.copied().unwrap_or(MISSING)
+}
+
+struct Enum<T: ArrowDictionaryKeyType> {
+    values: Column<DictionaryArray<T>>,
+    /// `None` where the codes are the numbers already, and widening them is all there is to do.
+    numbers: Option<Vec<u32>>,
+}
+
+impl<T: ArrowDictionaryKeyType> Enum<T> {
+    fn new(column: &PyChunkedArray, numbering: &Numbering) -> PyResult<Self> {
+        let values = Column::new(column, |chunk| chunk.as_dictionary_opt::<T>())?;
+        // Every chunk of an Enum has the same categories.
+        let first = values.stretches(0..1).next();
+        let categories = first.and_then(|(chunk, _)| chunk.values().as_string_view_opt());
+        let names = categories.into_iter().flatten();
+        let numbers: Vec<_> = names.map(|name| number(numbering, name)).collect();
+        let differs = numbers.iter().zip(0..).any(|(&ours, code)| ours != code);
+        let numbers = differs.then_some(numbers);
+        Ok(Self { values, numbers })
+    }
+}
+
+impl<T: ArrowDictionaryKeyType<Native: Into<u32>>> Codes for Enum<T> {
+    fn decode(&self, rows: Range<usize>, mut into: &mut [u32]) {
+        for (chunk, rows) in self.values.stretches(rows) {
+            let codes;
+            (codes, into) = into.split_at_mut(rows.len());
+            for (code, &value) in codes.iter_mut().zip(&chunk.keys().values()[rows.clone()]) {
+                *code = value.into();
+            }
+            if let Some(numbers) = &self.numbers {
+                for code in codes.iter_mut() {
+                    *code = numbers.get(*code as usize).copied().unwrap_or(MISSING);
+                }
+            }
+            if let Some(nulls) = chunk.nulls() {
+                let is_null = !&nulls.inner().slice(rows.start, rows.len());
+                is_null.set_indices().for_each(|i| codes[i] = MISSING);
+            }
+        }
+    }
+}
+
+struct Strings<'a> {
+    values: Column<StringViewArray>,
+    numbering: &'a Numbering,
+}
+
+impl Codes for Strings<'_> {
+    fn decode(&self, rows: Range<usize>, into: &mut [u32]) {
+        let mut into = into.iter_mut();
+        for (chunk, rows) in self.values.stretches(rows) {
+            // Equal views are equal strings, and three of a quad's four names seldom change.
+            let mut last = None;
+            for (row, code) in rows.zip(&mut into) {
+                let view = chunk.is_valid(row).then(|| chunk.views()[row]);
+                *code = match last {
+                    Some((seen, code)) if seen == view => code,
+                    _ => number(self.numbering, view.map(|_| chunk.value(row))),
+                };
+                last = Some((view, *code));
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Sums of flags for each fact, from which shares and their variances follow.
+//!
+//! Quads that share a fact are not independent. With r for a quad's weighted distance from the
+//! share, the variance is the sum of r times r' over all quads that share one: the squares of each
+//! fact's sum of r, less the squares of r, which those hold twice.
+
+use foldhash::HashMap;
+use std::ops::{AddAssign, Mul};
+
+/// Each quad has this many flags, as the bits of a byte.
+pub const FLAGS: usize = 7;
+/// Beyond this many pairs of a group and a fact, only those that occur are kept.
+const MOST_DENSE: usize = 1 << 21;
+
+/// `u32` counts quads, and `f64` sums their weights.
+pub trait Weight:
+    Copy + Default + Send + Sync + AddAssign + Mul<Output = Self> + From<u8> + Into<f64>
+{
+    const IS_ONE: bool;
+}
+impl Weight for u32 {
+    const IS_ONE: bool = true;
+}
+impl Weight for f64 {
+    const IS_ONE: bool = false;
+}
+
+/// The weight of the quads with each flag, and then of all quads.
+type Sums<T> = [T; FLAGS + 1];
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Share {
+    pub quads: u64,
+    pub weight: f64,
+    pub value: f64,
+    /// Over other facts of the same kind. A small set of quads may make it negative.
+    pub variance: f64,
+    /// If the quads were independent, as they are when sampled from fixed facts.
+    pub sampling_variance: f64,
+    /// How many facts of equal weight would carry as much.
+    pub facts: f64,
+}
+
+pub struct Ledger<T> {
+    slots: usize,
+    cells: Vec<Sums<T>>,
+    /// `None` where the cell of a group and a slot is `group * slots + slot`.
+    places: Option<HashMap<usize, usize>>,
+    /// For each group, the quads and the sums of squared weights. Unused if weights are 1.
+    squares: Vec<(u64, Sums<f64>)>,
+    lanes: [Sums<T>; 1 << FLAGS],
+}
+
+impl<T: Weight> Ledger<T> {
+    pub fn new(groups: usize, slots: usize) -> Self {
+        let is_dense = groups * slots <= MOST_DENSE.max(slots);
+        let lane = |flags: usize, i: usize| T::from(u8::from(i == FLAGS || flags >> i & 1 == 1));
+        Self {
+            slots,
+            cells: vec![Sums::default(); if is_dense { groups * slots } else { 0 }],
+            places: (!is_dense).then(HashMap::default),
+            squares: vec![Default::default(); groups],
+            lanes: std::array::from_fn(|flags| std::array::from_fn(|i| lane(flags, i))),
+        }
+    }
+
+    /// `quads` yields a group, both slots, the flags and the weight.
+    #[inline(always)]
+    pub fn add(&mut self, quads: impl Iterator<Item = (u32, [u32; 2], u8, T)>) {
+        for (group, slots, flags, weight) in quads {
+            let mut more = self.lanes[usize::from(flags) % (1 << FLAGS)];
+            if !T::IS_ONE {
+                more = more.map(|lane| lane * weight);
+                let (quads, squares) = &mut self.squares[group as usize];
+                *quads += 1;
+                add(squares, more.map(|lane| (lane * weight).into()));
+            }
+            for slot in slots {
+                add(self.cell(group as usize * self.slots + slot as usize), more);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn cell(&mut self, key: usize) -> &mut Sums<T> {
+        let place = match &mut self.places {
+            None => key,
+            Some(places) => *places.entry(key).or_insert_with(|| {
+                self.cells.push(Sums::default());
+                self.cells.len() - 1
+            }),
+        };
+        &mut self.cells[place]
+    }
+
+    /// In the order of their keys, so that sums of floats come out the same every time.
+    fn entries(&self) -> Vec<(usize, &Sums<T>)> {
+        let mut entries: Vec<_> = match &self.places {
+            None => self.cells.iter().enumerate().collect(),
+            Some(places) => places
+                .iter()
+                .map(|(&key, &at)| (key, &self.cells[at]))
+                .collect(),
+        };
+        entries.retain(|(_, sums)| sums[FLAGS].into() > 0.0);
+        entries.sort_unstable_by_key(|&(key, _)| key);
+        entries
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        for (key, &sums) in other.entries() {
+            add(self.cell(key), sums);
+        }
+        for (ours, &(quads, squares)) in self.squares.iter_mut().zip(&other.squares) {
+            ours.0 += quads;
+            add(&mut ours.1, squares);
+        }
+    }
+
+    /// For each group, each flag's share.
+    pub fn shares(&self) -> Vec<[Share; FLAGS]> {
+        let mut shares = vec![[Share::default(); FLAGS]; self.squares.len()];
+        for facts in self
+            .entries()
+            .chunk_by(|a, b| a.0 / self.slots == b.0 / self.slots)
+        {
+            let group = facts[0].0 / self.slots;
+            let facts = || facts.iter().map(|(_, sums)| sums.map(Into::<f64>::into));
+            let mut totals = Sums::default();
+            facts().for_each(|sums| add(&mut totals, sums.map(|sum| sum / 2.0)));
+            let weight = totals[FLAGS];
+            let (quads, squares) = if T::IS_ONE {
+                (weight as u64, totals)
+            } else {
+                self.squares[group]
+            };
+            let concentration: f64 = facts().map(|sums| sums[FLAGS].powi(2)).sum();
+            shares[group] = std::array::from_fn(|i| {
+                let value = totals[i] / weight;
+                let by_fact: f64 = facts()
+                    .map(|sums| (sums[i] - value * sums[FLAGS]).powi(2))
+                    .sum();
+                let by_quad = squares[i] * (1.0 - 2.0 * value) + value * value * squares[FLAGS];
+                Share {
+                    quads,
+                    weight,
+                    value,
+                    variance: (by_fact - by_quad) / weight.powi(2),
+                    sampling_variance: by_quad / weight.powi(2),
+                    facts: (2.0 * weight).powi(2) / concentration,
+                }
+            });
+        }
+        shares
+    }
+}
+
+#[inline(always)]
+fn add<T: Copy + AddAssign>(sums: &mut Sums<T>, more: Sums<T>) {
+    for (sum, more) in sums.iter_mut().zip(more) {
+        *sum += more;
+    }
+}

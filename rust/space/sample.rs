@@ -1,0 +1,86 @@
+//! Drawing quads without replacement: the first candidates of a seeded shuffle that are quads.
+//!
+//! So a larger sample extends a smaller one, and threads change nothing.
+
+use super::permutation::{Permutation, scramble};
+use super::strata::{Candidates, Rectangle};
+use super::{Space, Strata};
+use crate::base::Fact;
+use rayon::prelude::*;
+
+/// Each side's subject and fact.
+pub type Quad = [(u32, Fact); 2];
+
+/// A stratum is so small a share of its candidates that drawing from it would take minutes.
+#[derive(Debug)]
+pub struct TooRare;
+
+const MOST_TRIES_A_QUAD: f64 = 1e3;
+const MOST_TRIES_OTHERWISE: f64 = 1e9;
+const LONGEST_ROUND: f64 = 4e6;
+
+impl Space {
+    /// `wanted[i]` quads of stratum `i` of a one-order space, stratum after stratum.
+    ///
+    /// With `mirrored`, each comes beside its mirror, in an order that the seed decides.
+    pub fn sample(
+        &self,
+        strata: Strata,
+        wanted: &[usize],
+        seed: u64,
+        mirrored: bool,
+    ) -> Result<Vec<Quad>, TooRare> {
+        let (candidates, sizes) = (Candidates::new(self, strata), self.stratum_sizes(strata));
+        let rectangles = candidates.rectangles(strata);
+        let draw = |own: &[Rectangle]| {
+            let stratum = own[0].stratum;
+            let seed = scramble(scramble(0, seed), stratum as u64);
+            draw(&candidates, own, sizes[stratum], wanted[stratum], seed)
+        };
+        let drawn = rectangles
+            .par_chunk_by(|a, b| a.stratum == b.stratum)
+            .map(draw);
+        let quads = drawn.collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
+        if !mirrored {
+            return Ok(quads.collect());
+        }
+        let with_mirror = |([a, b], i): (Quad, u64)| match scramble(seed, i) & 1 {
+            0 => [[a, b], [b, a]],
+            _ => [[b, a], [a, b]],
+        };
+        Ok(quads.zip(0..).flat_map(with_mirror).collect())
+    }
+}
+
+fn draw(
+    candidates: &Candidates,
+    rectangles: &[Rectangle],
+    size: u128,
+    wanted: usize,
+    seed: u64,
+) -> Result<Vec<Quad>, TooRare> {
+    let mut starts = vec![0];
+    for rectangle in rectangles {
+        starts.push(starts[starts.len() - 1] + rectangle.size());
+    }
+    let shuffle = Permutation::covering(starts[rectangles.len()], seed);
+    let tries_a_quad = shuffle.size() as f64 / size.max(1) as f64;
+    if tries_a_quad > MOST_TRIES_A_QUAD && tries_a_quad * wanted as f64 > MOST_TRIES_OTHERWISE {
+        return Err(TooRare);
+    }
+    let (mut quads, mut tried) = (Vec::with_capacity(wanted), 0);
+    while quads.len() < wanted && tried < shuffle.size() {
+        let round = (tries_a_quad * (wanted - quads.len()) as f64).min(LONGEST_ROUND) as u128 + 16;
+        let round = round.min(shuffle.size() - tried);
+        let candidate = |step: usize| {
+            let index = shuffle.at(tried + step as u128);
+            let at = starts.partition_point(|&start| start <= index) - 1;
+            candidates.quad(rectangles.get(at)?, index - starts[at])
+        };
+        let steps = (0..round as usize).into_par_iter().with_min_len(4096);
+        quads.par_extend(steps.filter_map(candidate));
+        tried += round;
+    }
+    quads.truncate(wanted);
+    Ok(quads)
+}

@@ -1,0 +1,252 @@
+//! Numbering the candidates for a sample of a one-order space.
+//!
+//! Finding the quad at a given index means walking over subjects. So each stratum is instead
+//! covered by rectangles of candidates, which are found by arithmetic. Every quad is exactly one
+//! candidate, and a candidate that is no quad is rejected.
+
+use super::{Quad, Space};
+use crate::base::Fact;
+use crate::ranks::{Ranks, Seen};
+use crate::relation::Relation;
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strata {
+    Whole,
+    Relation,
+    /// By how many of the two counts are zero.
+    Zeros,
+    /// By subject a.
+    Subject,
+}
+
+/// What the rows or the columns of a rectangle run over.
+#[derive(Clone, Copy, PartialEq)]
+enum Axis {
+    /// The facts above zero, by subject.
+    Facts,
+    /// The same, by count.
+    FactsByCount,
+    /// The same, each lending its element to the other side as a zero.
+    Lenders,
+    /// A fact above zero, and an element that its subject has and lends.
+    FactsAndLoans,
+    /// The subjects, each taking the element that the other side lends.
+    Subjects,
+    /// The pairs that may be zeros, under double nulls.
+    Zeros,
+}
+
+pub struct Rectangle {
+    pub stratum: usize,
+    sides: [(Axis, Range<u128>); 2],
+}
+
+impl Rectangle {
+    pub fn size(&self) -> u128 {
+        self.sides.iter().map(|(_, r)| r.end - r.start).product()
+    }
+}
+
+/// One side of a candidate: its subject, its own fact if it has one, and the element it lends.
+type Side = (u32, Option<Fact>, Option<u32>);
+
+pub struct Candidates<'a> {
+    space: &'a Space,
+    facts: Vec<(u32, Fact)>,
+    by_count: Vec<(u32, Fact)>,
+    /// For `Facts`, `FactsAndLoans` and `Zeros`: where each subject begins, and then the end.
+    starts: [Vec<u128>; 3],
+}
+
+impl<'a> Candidates<'a> {
+    pub fn new(space: &'a Space, strata: Strata) -> Self {
+        let base = &*space.base;
+        let subjects = base.subjects.iter().zip(0..);
+        let facts = subjects.flat_map(|(subject, i)| subject.has.iter().map(move |&f| (i, f)));
+        let facts: Vec<_> = facts.collect();
+        let mut by_count = Vec::new();
+        if strata == Strata::Relation {
+            by_count.clone_from(&facts);
+            by_count.sort_by_key(|(_, fact)| fact.count);
+        }
+        let mut starts = [vec![0], vec![0], vec![0]];
+        for subject in &base.subjects {
+            let has = subject.has.len() as u128;
+            let zeros = match base.unlisted_is_zero {
+                true => base.elements.into(),
+                false => subject.exceptions.len() as u128,
+            };
+            for (starts, more) in starts.iter_mut().zip([has, has * has, zeros]) {
+                starts.push(starts[starts.len() - 1] + more);
+            }
+        }
+        Self {
+            space,
+            facts,
+            by_count,
+            starts,
+        }
+    }
+
+    /// In the order of their strata.
+    pub fn rectangles(&self, strata: Strata) -> Vec<Rectangle> {
+        use Axis::*;
+        let axes = match self.space.design.double_null {
+            true => [
+                [Facts, Facts],
+                [Facts, Zeros],
+                [Zeros, Facts],
+                [Zeros, Zeros],
+            ],
+            false => [
+                [Facts, Facts],
+                [FactsAndLoans, Subjects],
+                [Subjects, FactsAndLoans],
+                [Lenders, Lenders],
+            ],
+        };
+        let subjects = self.space.base.subjects.len();
+        let mut rectangles = self.rectangles_by_count();
+        let is_needed = |&pattern: &usize| {
+            self.space.patterns[pattern] > 0 && (pattern > 0 || strata != Strata::Relation)
+        };
+        for pattern in (0..4).filter(is_needed) {
+            let [rows, columns] = axes[pattern];
+            rectangles.extend((0..subjects).map(|a| Rectangle {
+                stratum: strata.of(pattern, a),
+                sides: [
+                    self.span(rows, a..a + 1),
+                    self.span(columns, a + 1..subjects),
+                ],
+            }));
+        }
+        rectangles.retain(|rectangle| rectangle.size() > 0);
+        rectangles.sort_by_key(|rectangle| rectangle.stratum);
+        rectangles
+    }
+
+    /// Each count against the greater ones, against itself and against the smaller ones.
+    fn rectangles_by_count(&self) -> Vec<Rectangle> {
+        let (mut rectangles, mut start, all) = (Vec::new(), 0, self.by_count.len() as u128);
+        for equals in self.by_count.chunk_by(|a, b| a.1.count == b.1.count) {
+            let end = start + equals.len() as u128;
+            for (stratum, columns) in [end..all, start..end, 0..start].into_iter().enumerate() {
+                let sides = [start..end, columns].map(|range| (Axis::FactsByCount, range));
+                rectangles.push(Rectangle { stratum, sides });
+            }
+            start = end;
+        }
+        rectangles
+    }
+
+    fn span(&self, axis: Axis, subjects: Range<usize>) -> (Axis, Range<u128>) {
+        let start = |subject: usize| match axis {
+            Axis::Subjects => subject as u128,
+            Axis::FactsAndLoans => self.starts[1][subject],
+            Axis::Zeros => self.starts[2][subject],
+            _ => self.starts[0][subject],
+        };
+        (axis, start(subjects.start)..start(subjects.end))
+    }
+
+    pub fn quad(&self, rectangle: &Rectangle, index: u128) -> Option<Quad> {
+        let [(row_axis, rows), (column_axis, columns)] = &rectangle.sides;
+        let width = columns.end - columns.start;
+        let a = self.side(*row_axis, rows.start + index / width)?;
+        let b = self.side(*column_axis, columns.start + index % width)?;
+        let fact = |(subject, own, _): Side, (_, _, loan): Side| {
+            let zero = || self.zero(subject, loan?);
+            Some((subject, own.or_else(zero)?))
+        };
+        (a.0 < b.0).then_some([fact(a, b)?, fact(b, a)?])
+    }
+
+    fn side(&self, axis: Axis, index: u128) -> Option<Side> {
+        let base = &*self.space.base;
+        let locate = |starts: &[u128]| {
+            let subject = starts.partition_point(|&start| start <= index) - 1;
+            (
+                subject as u32,
+                &base.subjects[subject],
+                (index - starts[subject]) as usize,
+            )
+        };
+        let own = |(subject, fact): (u32, Fact)| (subject, Some(fact), None);
+        Some(match axis {
+            Axis::Facts => own(self.facts[index as usize]),
+            Axis::FactsByCount => own(self.by_count[index as usize]),
+            Axis::Lenders => {
+                let (subject, fact) = self.facts[index as usize];
+                (subject, None, Some(fact.element))
+            }
+            Axis::FactsAndLoans => {
+                let (number, subject, at) = locate(&self.starts[1]);
+                let has = &subject.has;
+                (
+                    number,
+                    Some(has[at / has.len()]),
+                    Some(has[at % has.len()].element),
+                )
+            }
+            Axis::Subjects => (index as u32, None, None),
+            Axis::Zeros if base.unlisted_is_zero => {
+                let (index, elements) = (index as u64, u64::from(base.elements));
+                let subject = (index / elements) as u32;
+                own((subject, self.zero(subject, (index % elements) as u32)?))
+            }
+            Axis::Zeros => {
+                let (number, subject, at) = locate(&self.starts[2]);
+                own((number, self.zero(number, subject.exceptions[at])?))
+            }
+        })
+    }
+
+    fn zero(&self, subject: u32, element: u32) -> Option<Fact> {
+        let is_zero = self.space.base.is_known_zero(subject, element);
+        is_zero.then_some(Fact { element, count: 0 })
+    }
+}
+
+impl Strata {
+    /// The stratum of subject a's quads of a pattern. By relation, that needs a zero.
+    fn of(self, pattern: usize, a: usize) -> usize {
+        use Relation::*;
+        match self {
+            Self::Whole => 0,
+            Self::Relation => [Same, More, Less, Same][pattern] as usize,
+            Self::Zeros => pattern.count_ones() as usize,
+            Self::Subject => a,
+        }
+    }
+}
+
+impl Space {
+    /// The exact number of quads in each stratum of a one-order space.
+    pub fn stratum_sizes(&self, strata: Strata) -> Vec<u128> {
+        let (mut sizes, first_pattern) = match strata {
+            Strata::Whole => return vec![self.size()],
+            Strata::Subject => return self.starts.windows(2).map(|two| two[1] - two[0]).collect(),
+            Strata::Relation => (self.relations_without_zeros(), 1),
+            Strata::Zeros => ([0; 3], 0),
+        };
+        for pattern in first_pattern..4 {
+            sizes[strata.of(pattern, 0)] += self.patterns[pattern];
+        }
+        sizes.to_vec()
+    }
+
+    fn relations_without_zeros(&self) -> [u128; 3] {
+        let facts = self.base.subjects.iter().flat_map(|subject| &subject.has);
+        let mut earlier = Seen::new(Ranks::of(facts.map(|fact| fact.count)));
+        let (mut less, mut not_more) = (0, 0);
+        for b in &self.base.subjects {
+            for fact in &b.has {
+                less += earlier.below(fact.count);
+                not_more += earlier.below(fact.count.saturating_add(1));
+            }
+            b.has.iter().for_each(|fact| earlier.add(fact.count));
+        }
+        [less, not_more - less, self.patterns[0] - not_more]
+    }
+}
