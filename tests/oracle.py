@@ -3,6 +3,8 @@
 import itertools
 import random
 
+import polars as pl
+
 import earcore
 
 OPTIONS = ("include_double_null", "include_zero_ties", "both_orders")
@@ -26,6 +28,16 @@ def random_base(seed):
         for s in sorted(subjects)
     }
     return earcore.load_kb(listed, unlisted=unlisted), counts
+
+
+def answered(kb, draws, **design):
+    facts, quads = earcore.load_kb(kb).facts(), earcore.expand(kb, **design)
+    counts = [draws.choice([count, count, 0, 2, None]) for count in facts["count"]]
+    relations = draws.choices(["less", "same", "more", None], k=len(quads))
+    return (
+        facts.with_columns(answer=pl.Series(counts, dtype=pl.Int64)),
+        quads.with_columns(answer=pl.Series(relations, dtype=pl.String)),
+    )
 
 
 def relation(a, b):

@@ -88,3 +88,33 @@ def test_unlisted_pairs_may_be_unknown():
 def test_the_starter_base_has_the_three_cycles():
     wheels = earcore.load_kb("starter").facts().filter(pl.col("count") > 0, element="wheels")
     assert wheels["subject", "count"].rows() == [("bicycle", 2), ("tricycle", 3), ("unicycle", 1)]
+
+
+def test_the_exact_bases_obey_their_laws():
+    def wide(name):
+        return earcore.load_kb(name).facts().pivot("element", index="subject")
+
+    solids, shapes = wide("polyhedra"), wide("polygons")
+    assert (solids["vertices"] - solids["edges"] + solids["faces"] == 2).all()
+    assert (2 * shapes["diagonals"] == shapes["sides"] * (shapes["vertices"] - 3)).all()
+    protons = dict(wide("protons").rows())
+    assert sorted(protons.values()) == list(range(1, 119))
+    assert [protons[name] for name in ("iron", "tin", "gold", "uranium")] == [26, 50, 79, 92]
+    assert len(earcore.load_kb("everyday").subjects) >= 60
+
+
+def test_a_built_in_base_brings_its_own_sentences():
+    sentences = earcore.with_prompts(earcore.load_kb("protons").facts(), "protons")["sentence"]
+    assert sentences[0] == "How many protons does an atom of actinium have?"
+
+
+def test_the_overview_shows_what_was_understood(cli):
+    load(
+        CLEAN
+        + "The Cat,leg,4\ndog,glasses,0\ndog,glass,0\ndog,knife,0\ndog,knives,0\ndog,sides,?\n"
+    )
+    shown = cli("kb", "kb.csv").stdout
+    assert "The Cat and cat" in shown
+    assert "glass and glasses, knife and knives, leg and legs\n" in shown
+    assert f"{earcore.Space('kb.csv', include_double_null=True).size:,}" in shown
+    assert "does a typical" in shown

@@ -25,7 +25,9 @@ def untrained(**settings):
 
 
 def assert_same_weights(first, second, tolerance=0):
-    weights = (load_file(f"{folder}/model.safetensors") for folder in (first, second))
+    files = (load_file(f"{folder}/model.safetensors") for folder in (first, second))
+    # A key's bias changes no output, so Adam moves it by rounding errors alone.
+    weights = ({name: t for name, t in own.items() if "key.bias" not in name} for own in files)
     torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
 
 

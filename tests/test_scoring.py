@@ -5,6 +5,7 @@ from statistics import fmean
 import oracle
 import polars as pl
 import pytest
+from oracle import answered
 
 import earcore
 from earcore.errors import InputError
@@ -16,16 +17,6 @@ GROUPS = {
     "relation": lambda quad: {quad["relation"]},
     "zeros": lambda quad: {(quad["count_a"] == 0) + (quad["count_b"] == 0)},
 }
-
-
-def answered(kb, draws, **design):
-    facts, quads = earcore.load_kb(kb).facts(), earcore.expand(kb, **design)
-    counts = [draws.choice([count, count, 0, 2, None]) for count in facts["count"]]
-    relations = draws.choices(["less", "same", "more", None], k=len(quads))
-    return (
-        facts.with_columns(answer=pl.Series(counts, dtype=pl.Int64)),
-        quads.with_columns(answer=pl.Series(relations, dtype=pl.String)),
-    )
 
 
 @pytest.mark.parametrize("seed", range(42))
@@ -77,3 +68,42 @@ def test_a_duplicate_is_found_across_threads():
     facts, quads = answered(kb, random.Random(0))
     with pytest.raises(InputError, match=f"row {len(quads) + 1}: the quad"):
         earcore.score(facts, pl.concat([quads, quads[:1]]))
+
+
+@pytest.mark.parametrize("seed", range(42))
+def test_exact_metrics_equal_those_of_all_quads(seed):
+    kb, _ = oracle.random_base(seed)
+    for design in oracle.DESIGNS:
+        facts, quads = answered(kb, random.Random(seed), **design)
+        exact = earcore.score_space(earcore.Space(kb, **design), facts.reverse())
+        visited = earcore.score(facts, quads).join(exact, on="metric", how="semi")
+        assert sorted(exact.rows()) == sorted(visited["metric", "value", "n"].rows())
+
+
+def test_exact_metrics_need_every_fact(kb):
+    with pytest.raises(InputError, match="every fact"):
+        earcore.score_space(earcore.Space(kb), answered(kb, random.Random(0))[0][1:])
+
+
+def test_a_file_is_scored_a_batch_at_a_time(kb, monkeypatch):
+    monkeypatch.setattr("earcore.tables.reading.BATCH_ROWS", 4)
+    facts, quads = answered(kb, random.Random(0))
+    quads.reverse().write_parquet("quads.parquet")
+    assert earcore.score(facts, "quads.parquet", "subject").equals(
+        earcore.score(facts, quads, "subject")
+    )
+    with pytest.raises(InputError, match="is a duplicate"):
+        earcore.score(facts, pl.concat([quads, quads[:1]]).lazy())
+    with pytest.raises(InputError, match=r"row 1[0-7]: .*missing"):
+        earcore.score(
+            facts.filter((pl.col("subject") != "sparrow") | (pl.col("element") != "wheels")),
+            quads.lazy(),
+        )
+
+
+def test_a_weight_counts_a_quad_so_many_times(kb):
+    facts, quads = answered(kb, random.Random(0))
+    weights = pl.int_range(1, len(quads) + 1, eager=True)
+    hits = [verdicts["relation"] for _, verdicts in oracle.verdicts(facts, quads)]
+    scores = earcore.score(facts, quads.with_columns(weight=weights)).filter(metric="relation")
+    assert scores["value", "n"].row(0) == pytest.approx((fmean(hits, weights), len(quads)))

@@ -19,13 +19,27 @@ def test_expand_and_slices_equal_the_oracle(seed):
         assert space.size == len(expected)
         offset, length = draws.randint(0, space.size + 1), draws.randint(0, 40)
         assert space.slice(offset, length).rows() == expected[offset : offset + length]
+        assert [row for batch in space.batches(length + 5) for row in batch.rows()] == expected
+        shards = [space.shard(i, 3) for i in range(3)]
+        assert [row for shard in shards for row in shard.slice(0, 10**9).rows()] == expected
 
 
 @pytest.mark.parametrize("both_orders", [False, True])
 def test_a_large_complete_space_equals_its_batches(both_orders):
     kb = {f"s{s}": {f"e{e}": (s * e) % 5 for e in range(170)} for s in range(12)}
     space = earcore.Space(kb, include_double_null=True, both_orders=both_orders)
-    assert space.slice(0, space.size).equals(pl.concat(space.batches(300_001)))
+    plain = pl.concat(space.batches(100_001))
+    assert plain.equals(space.slice(0, space.size))
+    assert plain.equals(pl.concat(space.batches(300_001)))
+
+
+def test_a_space_of_quadrillions_is_not_built():
+    kb = {f"s{s:05}": {f"e{s:05}": s + 1} for s in range(20_000)}
+    space = earcore.Space(kb, include_double_null=True)
+    assert space.size == 20_000**3 * 19_999 // 2
+    last = ("s19998", "e19999", 0, "s19999", "e19999", 20_000, "less")
+    assert space.slice(space.size - 1, 5).rows() == [last]
+    assert space.sample(1000).n_unique() == 1000
 
 
 def test_many_names_keep_their_codes():

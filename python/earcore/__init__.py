@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from earcore.kb.loading import load_kb as load_kb
     from earcore.prompts import with_prompts as with_prompts
     from earcore.runs.merging import merge as merge
+    from earcore.runs.numersense import numersense as numersense
     from earcore.runs.probing import estimate as estimate
     from earcore.runs.probing import probe as probe
     from earcore.runs.probing import probe_all as probe_all
@@ -47,6 +48,7 @@ _MODULES = {
     "load_kb": "kb.loading",
     "merge": "runs.merging",
     "nli": "nli",
+    "numersense": "runs.numersense",
     "open_run": "runs.run",
     "probe": "runs.probing",
     "probe_all": "runs.probing",

@@ -31,13 +31,24 @@ class Template:
     fact_example: str = ""
     quad_example: str = ""
 
-    def opening(self, kind: Literal["fact", "quad"]) -> str:
-        """All of a prompt that comes before its sentence."""
-        texts = (getattr(self, f"{kind}_{part}") for part in ("instruction", "example"))
-        return "".join(f"{text}\n\n" for text in texts if text)
+    def opening(self, kind: Literal["fact", "quad"], *, bare: bool = False) -> str:
+        """All of a prompt that comes before its sentence. A bare one has only a filled example."""
+        instruction, example = (
+            getattr(self, f"{kind}_{part}") for part in ("instruction", "example")
+        )
+        if bare:
+            solved = r"(?m)^(.*<mask>.*)\nAnswer: (.+)$"
+            instruction, example = "", re.sub(solved, lambda m: fill(m[1], m[2]), example)
+        return "".join(f"{text}\n\n" for text in (instruction, example) if text)
 
 
-_FILL_FACT = "Which number belongs in place of <mask> in the sentence? Reply with that number only."
+def fill(sentence: str, answer: str) -> str:
+    """The sentence with an answer for its mask. Under form B each takes its own preposition."""
+    phrase = {"same": "the same as", "equal": "equal to"}.get(answer, f"{answer} than")
+    return sentence.replace("<mask> to/than", phrase).replace("<mask>", answer)
+
+
+FILL_FACT = "Which number belongs in place of <mask> in the sentence? Reply with that number only."
 _FILL_QUAD = (
     "Which comparing word belongs in place of <mask> in the sentence? "
     "Reply with that word only: less, same or more."
@@ -47,7 +58,7 @@ _FORM_B = Template(
     "A typical {subject} usually has <mask> {element}.",
     "A typical {subject_a} has a number of {element_a} that is <mask> to/than "
     "the number of {element_b} a {subject_b} has.",
-    _FILL_FACT,
+    FILL_FACT,
     _FILL_QUAD,
 )
 BUILT_IN = {
@@ -66,7 +77,7 @@ BUILT_IN = {
             "A {subject} usually has <mask> {element}.",
             "A typical {subject_a} has a number of {element_a} that is <mask> than "
             "the number of {element_b} that a typical {subject_b} has.",
-            _FILL_FACT,
+            FILL_FACT,
             _FILL_QUAD,
         ),
         _FORM_B,

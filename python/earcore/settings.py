@@ -45,6 +45,8 @@ class Settings:
         str | None, "Local: float32, bfloat16 or float16. By default float32 on a CPU."
     ] = None
     device: Annotated[str | None, "Local: cpu, cuda, cuda:1, mps. By default a GPU if any."] = None
+    generate: Annotated[bool, "Local: let the model write its reply, as in the paper."] = False
+    trust_remote_code: Annotated[bool, "Local: run the code in the model's repository."] = False
     ray: Annotated[bool, "Local: spread the work over Ray, at RAY_ADDRESS or on this machine."] = (
         False
     )
@@ -55,7 +57,7 @@ class Settings:
     api_key_env: Annotated[str | None, "Hosted: the variable that holds that server's key."] = None
     temperature: Annotated[float, "Hosted: the sampling temperature."] = 0
     max_tokens: Annotated[
-        int | None, "The longest reply, reasoning included. Hosted: 3072 by default."
+        int | None, "The longest reply, reasoning included. By default 3072 hosted, and 48 local."
     ] = None
     concurrency: Annotated[int, "Hosted: the most requests in flight."] = 64
     requests_per_minute: Annotated[float | None, "Hosted: a limit to keep to."] = None

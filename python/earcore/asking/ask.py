@@ -45,6 +45,16 @@ def ask(work: Work, settings: Settings, quiet: bool) -> Iterator[list[pl.DataFra
             yield replies
 
 
+def require_all(replies: pl.DataFrame) -> pl.DataFrame:
+    """For work that is no use with a reply missing."""
+    if len(failed := replies.filter(status="error")):
+        raise ModelError(
+            f"{len(failed):,} replies did not arrive ({failed['note'][0]}). The others are stored, "
+            "so repeat the command to ask for just those"
+        )
+    return replies
+
+
 def _approve(hosted: list[Questions], settings: Settings, quiet: bool) -> None:
     unpriced = [q.model for q in hosted if q.model.tariff and q.model.tariff.price is None]
     if unpriced and settings.max_cost is not None:
@@ -73,4 +83,7 @@ def _ask_one(questions: Questions, budget: Budget, quiet: bool) -> None:
             questions.receive(key, reply)
             advance(1)
 
-        model.ask(questions, deliver, budget)
+        try:
+            model.ask(questions, deliver, budget)
+        finally:
+            model.rest()

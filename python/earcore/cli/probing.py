@@ -48,10 +48,14 @@ def run(
     scope: Group,
     settings: Group,
 ) -> None:
-    """Probe models with a knowledge base and print Table 1."""
+    """Probe models with a knowledge base and print Table 1, or with a NumerSense file."""
     from earcore.asking.estimates import render_estimates
+    from earcore.runs.numersense import holds_masked_sentences
 
     models, prompts = model or [DEFAULT_MODEL], prompt or ["question"]
+    if holds_masked_sentences(kb):
+        _run_numersense(kb, models, out, dry_run, settings)
+        return
     base = load(kb, reading)
     options: Group = {"repeats": repeats, "precision": precision, **design, **scope, **settings}
     if dry_run:
@@ -63,6 +67,27 @@ def run(
         runs = earcore.probe_all(base, models, prompts, out=out or "runs", **options)
     if missing := sum(run.missing for run in runs):
         raise ModelError(f"{missing:,} replies did not arrive; repeat the command to ask for them")
+
+
+def _run_numersense(
+    file: str, models: list[str], out: Path | None, dry_run: bool, settings: Group
+) -> None:
+    from earcore.asking.estimates import render_estimates
+    from earcore.runs.folders import unique_name
+    from earcore.runs.numersense import Benchmark
+
+    benchmark = Benchmark(file, models, Settings(**settings))
+    if dry_run:
+        print(render_estimates(benchmark.estimate()))
+        return
+    folders = [
+        out
+        if out and len(models) == 1
+        else (out or Path("runs")) / unique_name(own, own["model"]["name"], "numersense")
+        for own in benchmark.manifests
+    ]
+    for ranked, folder in zip(benchmark.run(folders, quiet=False), folders, strict=True):
+        print(f"{ranked}\nSaved in {folder}, with predictions.jsonl")
 
 
 @app.command()

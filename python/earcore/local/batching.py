@@ -1,11 +1,17 @@
 """Batches of token sequences with little padding."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import torch
 
 # Padding of this many tokens costs about what one more forward pass does.
 _MOST_PADDING = 48
+CPU_TOKENS, GPU_TOKENS, _FEWEST_TOKENS = 1024, 8192, 16
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
@@ -31,3 +37,29 @@ def padded(
     ids = torch.tensor([[*ids, *[pad] * (longest - len(ids))] for ids in sequences], device=device)
     lengths = torch.tensor([len(ids) for ids in sequences], device=device)
     return ids, torch.arange(longest, device=device) < lengths[:, None]
+
+
+def within_memory(
+    run: Callable[[list[Item], int], Iterator[tuple[int, Result]]],
+    items: Sequence[Item],
+    device: torch.device,
+) -> Iterator[tuple[int, Result]]:
+    """`run` with a budget of tokens a batch, which is halved whenever memory runs out."""
+    tokens = batch_tokens(device)
+    remaining = dict.fromkeys(range(len(items)))
+    while positions := list(remaining):
+        try:
+            for i, result in run([items[i] for i in positions], tokens):
+                del remaining[positions[i]]
+                yield positions[i], result
+        except (RuntimeError, MemoryError) as error:
+            is_memory = isinstance(error, MemoryError) or re.search(
+                "out of memory|allocate", str(error)
+            )
+            if not is_memory or tokens <= _FEWEST_TOKENS:
+                raise
+            tokens //= 2
+
+
+def batch_tokens(device: torch.device) -> int:
+    return CPU_TOKENS if device.type == "cpu" else GPU_TOKENS

@@ -1,21 +1,35 @@
 """A model on the Hugging Face hub or in a folder, before its weights are loaded."""
 
 import hashlib
+import re
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from huggingface_hub import hf_hub_download
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+)
 from transformers.utils import logging
 
 from earcore.errors import ModelError, explaining
 
+Kind = Literal["causal", "masked", "encoder-decoder", "classifier"]
+
 
 class Checkpoint:
-    def __init__(self, name: str, device: str | None = None, dtype: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        device: str | None = None,
+        dtype: str | None = None,
+        trust_remote_code: bool = False,
+    ) -> None:
+        self._trusts_code = trust_remote_code
         self.name, self._revision = _split_revision(name)
         with self.loading():
             accelerator = torch.accelerator.current_accelerator(check_available=True)
@@ -30,9 +44,25 @@ class Checkpoint:
         self.revision = _folder_digest(self.name) or self._revision
 
     @property
-    def is_classifier(self) -> bool:
-        saved_as = self.config.architectures or []
-        return any(name.endswith("ForSequenceClassification") for name in saved_as)
+    def pinned_name(self) -> str:
+        """Gives these very weights on another machine."""
+        return f"{self.name}@{self._revision}" if self._revision else self.name
+
+    @property
+    def kind(self) -> Kind | None:
+        """By how it was saved: Transformers would load BERT as a decoder too, to no purpose."""
+        saved_as, family = (self.config.architectures or [""])[0], self.config.model_type
+        if saved_as.endswith("ForSequenceClassification"):
+            return "classifier"
+        if re.search("For(TokenClassification|QuestionAnswering|MultipleChoice)$", saved_as):
+            return None
+        if self.config.is_encoder_decoder:
+            return "encoder-decoder"
+        is_decoder = getattr(self.config, "is_decoder", False) or saved_as.endswith("ForCausalLM")
+        if family in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not is_decoder:
+            return "masked"
+        is_remote = "AutoModelForCausalLM" in getattr(self.config, "auto_map", ())
+        return "causal" if is_remote or family in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES else None
 
     @property
     def labels(self) -> list[str]:
@@ -43,20 +73,34 @@ class Checkpoint:
         with self.loading():
             return AutoTokenizer.from_pretrained(self.name, **self._source())
 
-    def load(self, auto_class: Any, **changes: object) -> PreTrainedModel:
-        """The model on its device. `changes` override its configuration."""
+    def load(self, auto_class: Any, *, is_whole: bool = True, **changes: object) -> PreTrainedModel:
+        """The model on its device. `changes` override its configuration.
+
+        Unless it need not be whole, weights that the checkpoint lacks are an error.
+        """
         logging.disable_progress_bar()
         verbosity = logging.get_verbosity()
         # Unused weights, such as another task's head, are no news to a user.
         logging.set_verbosity_error()
         try:
             with self.loading():
-                model: PreTrainedModel = auto_class.from_pretrained(
-                    self.name, dtype=self.dtype, use_safetensors=True, **self._source(), **changes
+                model: PreTrainedModel
+                model, report = auto_class.from_pretrained(
+                    self.name,
+                    dtype=self.dtype,
+                    output_loading_info=True,
+                    use_safetensors=True,
+                    **self._source(),
+                    **changes,
                 )
                 torch.nn.Module.to(model, self.device)
         finally:
             logging.set_verbosity(verbosity)
+        if is_whole and report["missing_keys"]:
+            lacking = min(report["missing_keys"])
+            raise ModelError(
+                f"hf:{self.name} lacks weights such as {lacking}, and would answer at random"
+            )
         return model
 
     def loading(self) -> AbstractContextManager[None]:
@@ -64,7 +108,7 @@ class Checkpoint:
         return explaining(f"cannot load hf:{self.name}", Exception, raising=ModelError)
 
     def _source(self) -> dict[str, Any]:
-        return {"revision": self._revision, "trust_remote_code": False}
+        return {"revision": self._revision, "trust_remote_code": self._trusts_code}
 
 
 def _split_revision(name: str) -> tuple[str, str | None]:

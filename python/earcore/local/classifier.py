@@ -7,20 +7,19 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from earcore.errors import ModelError
-from earcore.local.batching import by_length
+from earcore.local.batching import by_length, within_memory
 from earcore.local.skipping import skip_idle_tokens
+from earcore.local.tokens import require_window
 
 Pair = tuple[str, str]
 Encoded = dict[str, list[int]]
 
-CPU_TOKENS, GPU_TOKENS = 1024, 32_768
 _SAMPLE = [("It rains.", "It is wet all over town."), ("Go.", "No.")]
 
 
 class PairClassifier:
     def __init__(self, model: PreTrainedModel, tokenizer: Any) -> None:
-        self.model, self.tokenizer = model, tokenizer
+        self.model, self.tokenizer, self._longest = model, tokenizer, 0
         if tokenizer.pad_token is None:
             tokenizer.pad_token = tokenizer.eos_token
             model.config.pad_token_id = tokenizer.pad_token_id
@@ -31,14 +30,11 @@ class PairClassifier:
     def encode(self, pairs: Sequence[Pair]) -> list[Encoded]:
         premises, hypotheses = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
         columns = self.tokenizer(premises, hypotheses, split_special_tokens=True, verbose=False)
-        positions = getattr(self.model.config, "max_position_embeddings", -1)
-        window = min(n for n in (positions, self.tokenizer.model_max_length) if n > 0)
         for premise, ids in zip(premises, columns["input_ids"], strict=True):
-            if len(ids) > window:
-                raise ModelError(
-                    f"the pair that begins {premise[:60]!r} takes {len(ids):,} tokens, and the "
-                    f"model reads only {window}; shorten it or leave it out"
-                )
+            if len(ids) > self._longest:
+                what = f"the pair that begins {premise[:60]!r}"
+                require_window(self.model, len(ids), what, self.tokenizer)
+                self._longest = len(ids)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def collate(self, rows: Sequence[Encoded]) -> dict[str, Tensor]:
@@ -46,15 +42,12 @@ class PairClassifier:
         return {name: torch.tensor(ids, device=self.model.device) for name, ids in batch.items()}
 
     @torch.no_grad()
-    def logprobs(self, rows: Sequence[Encoded]) -> Iterator[tuple[list[int], Tensor]]:
-        """Yield some of the rows' positions and their labels' log-probabilities."""
-        tokens = CPU_TOKENS if self.model.device.type == "cpu" else GPU_TOKENS
+    def run(self, rows: Sequence[Encoded], tokens: int) -> Iterator[tuple[int, list[float]]]:
+        """Yield each row's position and its labels' log-probabilities."""
         for batch in by_length([len(row["input_ids"]) for row in rows], tokens):
             logits = self.model(**self.collate([rows[i] for i in batch])).logits
-            yield batch, logits.float().log_softmax(-1).cpu()
+            yield from zip(batch, logits.float().log_softmax(-1).tolist(), strict=True)
 
     def labels(self, rows: Sequence[Encoded]) -> list[int]:
-        found = torch.empty(len(rows), dtype=torch.long)
-        for batch, logprobs in self.logprobs(rows):
-            found[batch] = logprobs.argmax(-1)
-        return found.tolist()
+        found = sorted(within_memory(self.run, rows, self.model.device))
+        return [logprobs.index(max(logprobs)) for _, logprobs in found]

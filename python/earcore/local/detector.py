@@ -67,7 +67,9 @@ class Detector:
     def __init__(self, device: str | None = None) -> None:
         checkpoint = Checkpoint(ENCODER, device, "float32")
         self.device, self._tokenizer = checkpoint.device, checkpoint.tokenizer
-        encoder: Any = checkpoint.load(AutoModel, num_hidden_layers=DEPTHS[-1])
+        encoder: Any = checkpoint.load(
+            AutoModel, add_pooling_layer=False, num_hidden_layers=DEPTHS[-1]
+        )
         encoder.requires_grad_(False)
         self._embed, self._layers = encoder.embeddings, encoder.encoder.layer
         self._linears = [m for m in self._layers.modules() if isinstance(m, nn.Linear)]

@@ -1,12 +1,15 @@
 """Faster float32 linear layers on x86 processors, for inference."""
 
 from functools import partial
+from typing import TypeVar
 
 import psutil
 import torch
 
+Module = TypeVar("Module", bound=torch.nn.Module)
 
-def pack_linear_layers(model: torch.nn.Module) -> None:
+
+def pack_linear_layers(model: Module) -> Module:
     """Lay the weights out for oneDNN once. Torch's default path does so again on every call.
 
     The plain weights stay, since some models read them directly, so this needs spare memory.
@@ -22,10 +25,11 @@ def pack_linear_layers(model: torch.nn.Module) -> None:
     if not (
         has_room and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
     ):
-        return
+        return model
     for layer in layers:
         packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 256)
         layer.forward = partial(_linear, packed, layer.bias)  # type: ignore[method-assign]
+    return model
 
 
 def _linear(packed: torch.Tensor, bias: torch.Tensor | None, x: torch.Tensor) -> torch.Tensor:

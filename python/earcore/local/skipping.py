@@ -1,30 +1,45 @@
 """Sparing a padded batch's linear layers the tokens that cannot reach the output.
 
-Those are the padding and, in the last layer of most classifiers, all tokens but the first. One
+Those are the padding and, in the last layer, all tokens but the one that is read. One
 backward pass shows which they are for each layer, so no architecture needs code of its own.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 
-def skip_idle_tokens(model: nn.Module, sample: Mapping[str, Tensor]) -> None:
-    """`sample` is a batch of a few rows, unlike their length in number, and one of them padded."""
-    reach = _reach(model, sample)
-    batch = _Batch()
+def skip_idle_tokens(
+    model: nn.Module,
+    sample: Mapping[str, Tensor],
+    places: Callable[[], Tensor | int] = lambda: 0,
+    used: Callable[[Tensor], Tensor] = lambda logits: logits,
+) -> None:
+    """Make every later forward pass skip them.
+
+    Args:
+        model: It is called with keywords, among them `attention_mask`.
+        sample: A batch of a few rows, unlike their length in number, and one of them padded.
+        places: Gives the place in each row of the current batch that is probably the one read.
+        used: Gives the part of the logits that is read.
+    """
+    reach, batch = _reach(model, sample, used), _Batch(places)
+    batch.begin(model, (), sample)
     model.register_forward_pre_hook(batch.begin, with_kwargs=True)
     for layer, reaches in reach.items():
-        if reaches[:, 0].any() and not reaches[sample["attention_mask"] == 0].any():
-            skip = _Skip(batch, only_first=not reaches[:, 1:].any())
+        at_read = reaches.flatten()[batch.read].sum()
+        if at_read and not reaches[sample["attention_mask"] == 0].any():
+            skip = _Skip(batch, only_read=bool(at_read == reaches.sum()))
             layer.register_forward_pre_hook(skip.gather)
             layer.register_forward_hook(skip.scatter)
 
 
-def _reach(model: nn.Module, sample: Mapping[str, Tensor]) -> dict[nn.Module, Tensor]:
+def _reach(
+    model: nn.Module, sample: Mapping[str, Tensor], used: Callable[[Tensor], Tensor]
+) -> dict[nn.Module, Tensor]:
     """For each linear layer that runs on every token, the tokens at which its output matters."""
     calls: list[tuple[nn.Module, Tensor]] = []
 
@@ -36,7 +51,7 @@ def _reach(model: nn.Module, sample: Mapping[str, Tensor]) -> dict[nn.Module, Te
 
     hooks = [m.register_forward_hook(record) for m in model.modules() if type(m) is nn.Linear]
     with torch.enable_grad():
-        logits = model(**sample).logits
+        logits = used(model(**sample).logits)
         for hook in hooks:
             hook.remove()
         if not calls:
@@ -50,24 +65,27 @@ def _reach(model: nn.Module, sample: Mapping[str, Tensor]) -> dict[nn.Module, Te
 
 
 class _Batch:
-    """The places of the current batch's real tokens and of its first tokens, row after row."""
+    """The places of the current batch's real tokens and of those that are read, row after row."""
+
+    def __init__(self, places: Callable[[], Tensor | int]) -> None:
+        self._places = places
 
     def begin(self, _: nn.Module, __: object, inputs: Mapping[str, Tensor]) -> None:
         mask = inputs["attention_mask"]
         self.shape = mask.shape
-        self.firsts = torch.arange(0, mask.numel(), mask.shape[1], device=mask.device)
+        self.read = torch.arange(len(mask), device=mask.device) * mask.shape[1] + self._places()
         real = mask.flatten().nonzero()[:, 0]
         # Copying costs more than a little padding does.
         self.real = real if len(real) < 0.95 * mask.numel() else None
 
 
 class _Skip:
-    def __init__(self, batch: _Batch, *, only_first: bool) -> None:
-        self._batch, self._only_first = batch, only_first
+    def __init__(self, batch: _Batch, *, only_read: bool) -> None:
+        self._batch, self._only_read = batch, only_read
         self._places: Tensor | None = None
 
     def gather(self, _: nn.Module, inputs: tuple[Tensor]) -> Tensor | None:
-        places = self._batch.firsts if self._only_first else self._batch.real
+        places = self._batch.read if self._only_read else self._batch.real
         self._places = places if inputs[0].shape[:-1] == self._batch.shape else None
         return (
             None if self._places is None else inputs[0].flatten(0, 1).index_select(0, self._places)

@@ -21,4 +21,8 @@ def open_model(spec: str, settings: Settings) -> Model:
         back_end = getattr(import_module(f"{__name__}.{module}"), opener)
     model: Model = back_end(name, settings)
     model.name = spec
-    return model
+    if not settings.ray:
+        return model
+    with needing_extra("ray", "--ray"):
+        from earcore.models.cluster import OnRay
+    return OnRay(model, settings)

@@ -8,6 +8,7 @@ from transformers import AutoModelForSequenceClassification
 
 from earcore.asking.costs import Budget
 from earcore.errors import ModelError, explaining
+from earcore.local.batching import within_memory
 from earcore.local.checkpoints import Checkpoint
 from earcore.local.classifier import PairClassifier
 from earcore.local.packing import pack_linear_layers
@@ -38,9 +39,8 @@ class ClassifierModel(Model):
             with explaining(
                 f"cannot run {self.name}", RuntimeError, IndexError, raising=ModelError
             ):
-                for batch, logprobs in classifier.logprobs(rows):
-                    for i, own in zip(batch, logprobs.tolist(), strict=True):
-                        deliver(window[i].key, Reply(self.labels[own.index(max(own))], None, own))
+                for i, own in within_memory(classifier.run, rows, self._checkpoint.device):
+                    deliver(window[i].key, Reply(self.labels[own.index(max(own))], None, own))
 
     def _classifier(self) -> PairClassifier:
         checkpoint = self._checkpoint

@@ -12,8 +12,8 @@ from earcore.asking.costs import Budget, Tariff
 class Options:
     """The answers that a model chooses among, where it scores them rather than writes."""
 
-    kind: Literal["count", "relation", "yes_no", "label"]
-    """`label` is for a classifier, whose prompt is a premise and a hypothesis in JSON."""
+    kind: Literal["count", "relation", "yes_no", "numeral", "label"]
+    """`numeral` is for NumerSense. `label` is for a classifier, whose prompt is a pair in JSON."""
     largest_count: int = 0
 
 
@@ -27,7 +27,7 @@ class Reply(NamedTuple):
     text: str | None
     stop: Literal["refused", "truncated", "error"] | None = None
     logprobs: list[float] | None = None
-    """Of each option: the counts from 0 up; less, same, more; no, yes; or a classifier's labels."""
+    """Of each option: in the order of `spellings.spell`, or of a classifier's labels."""
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
@@ -45,18 +45,25 @@ class Model(ABC):
 
     name: str
     """As the user gave it, with its prefix."""
+    pinned_name: str | None = None
+    """For a local model: the name that gives these very weights on another machine."""
     method: str
     """Such as `options scored` or `text generated`."""
     description: dict[str, object]
     """The revision and all else that tells this model's runs from another's of its name."""
     labels: Sequence[str] = ()
     """A classifier's names for its labels."""
+    fills_sentences = False
+    """It takes a bare sentence with a mask, and no instruction."""
     tariff: Tariff | None = None
     """None for a model that runs on this machine."""
 
     @abstractmethod
     def identity(self, options: Options) -> object:
         """All that determines a reply, apart from the prompt, as JSON data."""
+
+    def rest(self) -> None:  # noqa: B027
+        """Give up memory, which the next model needs."""
 
     def start(self, questions: Iterable[Question], budget: Budget) -> None:  # noqa: B027
         """Begin any work that can go on elsewhere while other models are asked."""

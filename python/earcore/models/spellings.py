@@ -5,6 +5,7 @@ from earcore.kb.numerals import NUMERALS
 from earcore.models.protocol import Options
 
 MOST_COUNTS = 10_000
+NUMERSENSE = {"no": 0} | {NUMERALS[n]: n for n in range(11)}
 
 _WORDS = {
     "relation": [["less", "fewer", "smaller"], ["same", "equal"], ["more", "greater", "larger"]],
@@ -12,17 +13,23 @@ _WORDS = {
 }
 
 
-def spell(options: Options) -> list[list[str]]:
-    """For each option its spellings, the usual one first."""
-    plain = _WORDS.get(options.kind) or _counts(options.largest_count)
-    return [list(dict.fromkeys(texts + [text.capitalize() for text in texts])) for texts in plain]
+def spell(options: Options, *, in_sentence: bool = False) -> list[list[str]]:
+    """For each option its spellings, the usual one first. A reply may begin with a capital."""
+    if options.kind == "numeral":
+        # The benchmark's candidates are words, but a reply may well be in digits.
+        digits = [[] if in_sentence or word == "no" else [str(n)] for word, n in NUMERSENSE.items()]
+        plain = [[word, *more] for word, more in zip(NUMERSENSE, digits, strict=True)]
+    else:
+        plain = _WORDS.get(options.kind) or _counts(options.largest_count)
+    cases = [str] if in_sentence else [str, str.capitalize]
+    return [list(dict.fromkeys(case(text) for case in cases for text in texts)) for texts in plain]
 
 
 def _counts(largest: int) -> list[list[str]]:
     if largest > MOST_COUNTS:
         raise TooLargeError(
             f"a local model scores every count up to the base's largest, at most {MOST_COUNTS:,}; "
-            "leave out the larger counts, or ask a hosted model"
+            "leave out the larger counts, or pass --generate"
         )
     counts = [[str(count), f"{count:,}"] for count in range(largest + 1)]
     for count in NUMERALS.keys() & range(largest + 1):

@@ -143,10 +143,10 @@ def _load(checkpoint: Checkpoint, given: Order | None) -> tuple[PairClassifier, 
     """The model with three named labels, in the order that it knows, if it knows one."""
     names = {"id2label": dict(enumerate(LABELS)), "problem_type": None}
     model = checkpoint.load(
-        AutoModelForSequenceClassification, ignore_mismatched_sizes=True, **names
+        AutoModelForSequenceClassification, is_whole=False, ignore_mismatched_sizes=True, **names
     )
     classifier, order = PairClassifier(model, checkpoint.tokenizer), list(LABELS)
-    own = checkpoint.labels if checkpoint.is_classifier else []
+    own = checkpoint.labels if checkpoint.kind == "classifier" else []
     try:
         order = model_order(
             f"hf:{checkpoint.name}",

@@ -5,9 +5,8 @@ from typing import Any
 import polars as pl
 
 from earcore.answers import read_answers
-from earcore.asking.ask import ask
+from earcore.asking.ask import ask, require_all
 from earcore.asking.questions import Job
-from earcore.errors import ModelError
 from earcore.files import FilePath
 from earcore.models import open_model
 from earcore.models.protocol import Model, Options
@@ -105,9 +104,4 @@ def _replies(
 ) -> pl.DataFrame:
     job = Job("", sentences.with_columns(repeat=0), options)
     ((replies,),) = ask([(model, [job])], settings, quiet)
-    if missing := len(failed := replies.filter(status="error")):
-        raise ModelError(
-            f"{missing:,} replies did not arrive ({failed['note'][0]}). The others are stored, "
-            "so repeat the command to ask for just those"
-        )
-    return replies
+    return require_all(replies)

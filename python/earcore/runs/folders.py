@@ -23,6 +23,7 @@ MANIFEST = "manifest.json"
 KINDS = {
     "run": ("a run", ("knowledge_base", "design", "prompt", "model", "repeats")),
     "nli": ("NLI results", ("model", "data", "recipe")),
+    "numersense": ("NumerSense results", ("model", "data")),
     "model": ("a fine-tuned model", ("model", "data", "recipe")),
 }
 

@@ -45,9 +45,10 @@ class Plan:
         facts, quads = map(self._probes, (self.selection.facts, self.selection.quads))
         # One round range for all facts, so that the options give no count away.
         counts = Options("count", 10 * max(1, math.ceil(kb.largest_count / 10)))
+        bare = isinstance(self.model, Model) and self.model.fills_sentences
         return (
-            Job(self.template.opening("fact"), facts, counts),
-            Job(self.template.opening("quad"), quads, Options("relation")),
+            Job(self.template.opening("fact", bare=bare), facts, counts),
+            Job(self.template.opening("quad", bare=bare), quads, Options("relation")),
         )
 
     def _probes(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -68,9 +69,11 @@ class Plan:
         kinds: tuple[Kind, Kind] = ("count", "relation")
         for job, own, kind in zip(self.jobs, replies, kinds, strict=True):
             frame = read_answers(job.probes.hstack(own["reply", "status"]), kind)
-            if self.model.method == "options scored":
+            if self.model.method != "text generated":
+                frame = frame.hstack(own.select("logprobs"))
+            if self.model.method not in ("text generated", "sentences scored"):
                 coverage = pl.col("logprobs").list.eval(pl.element().exp()).list.sum()
-                frame = frame.hstack(own.select("logprobs", coverage=coverage))
+                frame = frame.with_columns(coverage=coverage)
             frames.append(frame)
         return Run(self.manifest | {"usage": usage(self.model, replies)}, *frames)
 

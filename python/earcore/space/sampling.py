@@ -48,9 +48,12 @@ class Sampler:
         quads = self._frame(sides).head(n)
         if stratify is None:
             return quads
-        stratum = pl.int_range(len(sizes), eager=True).repeat_by(pl.Series(wanted) * copies)
+        rows = pl.Series(wanted, dtype=pl.Int64) * copies
+        stratum = pl.int_range(len(sizes), eager=True).repeat_by(rows)
         stratum = stratum.explode(empty_as_null=False).head(n)
-        size = pl.lit(pl.Series([float(copies * size) for size in sizes]).gather(stratum))
+        size = pl.lit(
+            pl.Series([float(copies * size) for size in sizes], dtype=pl.Float64).gather(stratum)
+        )
         return quads.with_columns(weight=size / pl.len().over(pl.lit(stratum)))
 
     def _frame(self, sides: "list[list[_core.ArrowArray]]") -> pl.DataFrame:

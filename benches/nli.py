@@ -1,0 +1,89 @@
+"""NLI inference beside the Transformers pipeline, and fine-tuning beside Trainer."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import transformers
+from harness import SHARED, finish, race, require, target
+
+from earcore import nli
+from earcore.local.classifier import PairClassifier
+from earcore.local.training import Examples, Recipe, Training, accelerator_for
+
+NAME = "cross-encoder/nli-MiniLM2-L6-H768"
+
+
+def drawn(file, rows):
+    return nli.read_pairs(SHARED / "nli" / file).sample(rows, shuffle=True, seed=0)
+
+
+def compare_inference():
+    pairs = drawn("mnli_validation_matched.csv", 256)
+    inputs = [{"text": p, "text_pair": h} for p, h in pairs["premise", "hypothesis"].rows()]
+    pipeline = transformers.pipeline("text-classification", NAME, dtype="float32")
+    labels = {}
+
+    def ours(rows):
+        with tempfile.TemporaryDirectory() as os.environ["EARCORE_CACHE"]:
+            found = nli.predict(rows, f"hf:{NAME}", gate=False, dtype="float32", quiet=True)
+        labels["earcore"] = found["label"].to_list()
+
+    def theirs(size):
+        labels[size] = [row["label"] for row in pipeline(inputs, batch_size=size)]
+
+    ours(pairs.head(2))
+    contestants = {"earcore": lambda: ours(pairs)}
+    contestants |= {f"pipeline, batches of {n}": lambda n=n: theirs(n) for n in (1, 2, 4, 8)}
+    target(race("NLI inference", len(pairs), contestants, rounds=1, streak=1), 1.7)
+    require("equal labels", all(own == labels["earcore"] for own in labels.values()))
+
+
+def compare_training(folder):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(NAME)
+    models = [
+        transformers.AutoModelForSequenceClassification.from_pretrained(NAME) for _ in range(2)
+    ]
+    classifier = PairClassifier(models[0], tokenizer)
+
+    def examples(pairs):
+        labels = [models[0].config.label2id[label] for label in pairs["label"]]
+        return Examples(classifier.encode(pairs["premise", "hypothesis"].rows()), labels)
+
+    train, validation = (
+        examples(drawn("published/3_ec1_n3.csv", 160)),
+        examples(drawn("published/3_ec1_n3_valid.csv", 200)),
+    )
+    training = Training(
+        classifier, Recipe(epochs=1), accelerator_for(models[0].device), Path(folder, "state")
+    )
+    arguments = transformers.TrainingArguments(
+        folder,
+        per_device_train_batch_size=8,
+        learning_rate=2e-5,
+        num_train_epochs=1,
+        save_strategy="no",
+        disable_tqdm=True,
+        use_cpu=True,
+    )
+    rows = [row | {"labels": label} for row, label in zip(train.rows, train.labels, strict=True)]
+    trainer = transformers.Trainer(
+        models[1], arguments, train_dataset=rows, processing_class=tokenizer
+    )
+    contestants = {
+        "earcore": lambda: training.run(train, None, lambda _: None),
+        "Trainer": trainer.train,
+    }
+    target(race("fine-tuning", len(rows), contestants, rounds=1, streak=1), 1.5)
+    ours, theirs = (
+        sum(map(int.__eq__, own.labels(validation.rows), validation.labels)) / len(validation.rows)
+        for own in (classifier, PairClassifier(models[1].eval(), tokenizer))
+    )
+    require(f"validation accuracy {ours:.3f} against {theirs:.3f}", ours >= theirs - 0.02)
+
+
+if __name__ == "__main__":
+    compare_inference()
+    with tempfile.TemporaryDirectory() as scratch:
+        compare_training(scratch)
+    finish()

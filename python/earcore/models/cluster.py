@@ -1,0 +1,113 @@
+"""A local model on each worker of a Ray cluster. Replies come back to this process's store."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from earcore.asking.costs import Budget
+from earcore.errors import EarcoreError, InputError, ModelError, explaining
+from earcore.models import open_model
+from earcore.models.protocol import Deliver, Model, Options, Question, Reply
+from earcore.settings import Settings
+
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+if not os.environ.get("RAY_ADDRESS"):
+    # Despite its name, this is what keeps a new instance on loopback. Ray reads it on import.
+    os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+
+import ray
+
+LARGEST_TASK = 512  # prompts
+RESTARTS = 3
+
+
+class Worker:
+    def __init__(self, spec: str, settings: Settings) -> None:
+        self._spec, self._settings = spec, settings
+        self._model: Model | None = None
+
+    def ask(self, questions: list[Question]) -> list[tuple[bytes, Reply]] | EarcoreError:
+        """An error is returned, since Ray would bury its message under a traceback."""
+        replies: list[tuple[bytes, Reply]] = []
+        try:
+            self._model = self._model or open_model(self._spec, self._settings)
+            self._model.ask(questions, lambda key, reply: replies.append((key, reply)), Budget())
+        except EarcoreError as error:
+            return error
+        return replies
+
+
+class OnRay(Model):
+    def __init__(self, model: Model, settings: Settings) -> None:
+        if model.pinned_name is None:
+            raise InputError(f"--ray is for local models; for {model.name}, raise --concurrency")
+        self._model, self._workers = model, settings.workers
+        self._settings = replace(settings, ray=False, dtype=str(model.description["dtype"]))
+        self.name, self.method, self.description = model.name, model.method, model.description
+        self.labels, self.fills_sentences = model.labels, model.fills_sentences
+
+    def identity(self, options: Options) -> object:
+        return self._model.identity(options)
+
+    def ask(self, questions: Iterable[Question], deliver: Deliver, budget: Budget) -> None:
+        # Neighbours in this order share the longest prefixes.
+        ordered = sorted(questions, key=lambda question: (question.options.kind, question.prompt))
+        causes = ray.exceptions.RayError, ConnectionError
+        with (
+            explaining("Ray failed", *causes, raising=ModelError),
+            _connected(),
+            self._hired() as workers,
+        ):
+            size = min(LARGEST_TASK, len(ordered) // (4 * len(workers)) + 1)
+            tasks = (ordered[start : start + size] for start in range(0, len(ordered), size))
+            # An empty task comes first, so that a worker that finds no room is given no prompts.
+            pending, missing = {worker.ask.remote([]): worker for worker in workers}, len(ordered)
+            while missing:
+                (done,), _ = ray.wait(list(pending))
+                worker, replies = pending.pop(done), ray.get(done)
+                if isinstance(replies, EarcoreError):
+                    raise replies
+                for key, reply in replies:
+                    deliver(key, reply)
+                missing -= len(replies)
+                if task := next(tasks, None):
+                    pending[worker.ask.remote(task)] = worker
+
+    @contextmanager
+    def _hired(self) -> Iterator[list[Any]]:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        cpus = [node["CPU"] for node in nodes if node.get("CPU")] or [1]
+        gpus = 0 if self._settings.device == "cpu" else int(sum(n.get("GPU", 0) for n in nodes))
+        count = self._workers or gpus or len(cpus)
+        share = min(min(cpus), sum(cpus) / count)
+        remote: Any = ray.remote(Worker)
+        hire = remote.options(
+            num_cpus=int(share) or share,
+            num_gpus=min(1, gpus / count),
+            max_restarts=RESTARTS,
+            max_task_retries=RESTARTS,
+        )
+        workers = [hire.remote(self._model.pinned_name, self._settings) for _ in range(count)]
+        try:
+            yield workers
+        finally:
+            for worker in workers:
+                ray.kill(worker)
+
+
+@contextmanager
+def _connected() -> Iterator[None]:
+    """To the program's own Ray if it has one, to RAY_ADDRESS, or to a new one on loopback."""
+    if ray.is_initialized():
+        yield
+        return
+    options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    if not os.environ.get("RAY_ADDRESS"):
+        # The program may have imported Ray before the variable above was set.
+        ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
+        options |= {"address": "local", "include_dashboard": False, "object_store_memory": 2**27}
+    with ray.init(**options):
+        yield
