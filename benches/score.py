@@ -1,4 +1,4 @@
-"""`score` beside Polars, with the join of quads to their facts included."""
+"""`score` beside Polars, with the join included. The peers are spared the intervals."""
 
 import polars as pl
 from harness import finish, race, random_base, target
@@ -50,6 +50,10 @@ def polars_gather(facts, quads):
     return metrics(quads.lazy().select("answer", **columns), len(quads))
 
 
+def same_scores(ours, theirs):
+    assert_frame_equal(ours.drop("low", "high"), theirs)
+
+
 def compare(title, facts, quads):
     contestants = {
         "earcore": lambda: earcore.score(facts, quads),
@@ -57,12 +61,14 @@ def compare(title, facts, quads):
     }
     if facts["subject"].dtype != pl.String:
         contestants["Polars, gather by code"] = lambda: polars_gather(facts, quads)
-    return race(f"score, {title}", len(quads), contestants, assert_frame_equal)
+    return race(f"score, {title}", len(quads), contestants, same_scores)
 
 
 def answered(*shape):
     kb = random_base(*shape)
-    return baselines.answer("random", kb.facts(), earcore.expand(kb))
+    facts, quads = kb.facts(), earcore.expand(kb)
+    count, relation = baselines.answers("random", facts, quads.lazy())
+    return facts.with_columns(answer=count), quads.with_columns(answer=relation)
 
 
 if __name__ == "__main__":

@@ -67,30 +67,28 @@ impl<T: Weight> Ledger<T> {
     /// `quads` yields a group, both slots, the flags and the weight.
     #[inline(always)]
     pub fn add(&mut self, quads: impl Iterator<Item = (u32, [u32; 2], u8, T)>) {
-        for (group, slots, flags, weight) in quads {
-            let mut more = self.lanes[usize::from(flags) % (1 << FLAGS)];
+        let Self {
+            slots: width,
+            cells,
+            places,
+            squares,
+            lanes,
+        } = self;
+        let width = *width;
+        let entries = quads.map(|(group, slots, flags, weight)| {
+            let mut more = lanes[usize::from(flags) % (1 << FLAGS)];
             if !T::IS_ONE {
                 more = more.map(|lane| lane * weight);
-                let (quads, squares) = &mut self.squares[group as usize];
+                let (quads, squares) = &mut squares[group as usize];
                 *quads += 1;
                 add(squares, more.map(|lane| (lane * weight).into()));
             }
-            for slot in slots {
-                add(self.cell(group as usize * self.slots + slot as usize), more);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn cell(&mut self, key: usize) -> &mut Sums<T> {
-        let place = match &mut self.places {
-            None => key,
-            Some(places) => *places.entry(key).or_insert_with(|| {
-                self.cells.push(Sums::default());
-                self.cells.len() - 1
-            }),
-        };
-        &mut self.cells[place]
+            (
+                slots.map(|slot| group as usize * width + slot as usize),
+                more,
+            )
+        });
+        enter(cells, places, entries);
     }
 
     /// In the order of their keys, so that sums of floats come out the same every time.
@@ -108,9 +106,11 @@ impl<T: Weight> Ledger<T> {
     }
 
     pub fn absorb(&mut self, other: &Self) {
-        for (key, &sums) in other.entries() {
-            add(self.cell(key), sums);
-        }
+        let entries = other
+            .entries()
+            .into_iter()
+            .map(|(key, &sums)| ([key], sums));
+        enter(&mut self.cells, &mut self.places, entries);
         for (ours, &(quads, squares)) in self.squares.iter_mut().zip(&other.squares) {
             ours.0 += quads;
             add(&mut ours.1, squares);
@@ -152,6 +152,35 @@ impl<T: Weight> Ledger<T> {
             });
         }
         shares
+    }
+}
+
+#[inline(always)]
+fn enter<T: Weight, const KEYS: usize>(
+    cells: &mut Vec<Sums<T>>,
+    places: &mut Option<HashMap<usize, usize>>,
+    entries: impl Iterator<Item = ([usize; KEYS], Sums<T>)>,
+) {
+    let Some(places) = places else {
+        let cells = cells.as_mut_slice();
+        // The first key seldom changes, and adding to one cell again and again waits for memory.
+        let (mut first, mut run) = (0, Sums::default());
+        for (keys, more) in entries {
+            if keys[0] != first {
+                add(&mut cells[first], std::mem::take(&mut run));
+                first = keys[0];
+            }
+            add(&mut run, more);
+            keys[1..].iter().for_each(|&key| add(&mut cells[key], more));
+        }
+        return cells.get_mut(first).map_or((), |cell| add(cell, run));
+    };
+    for (keys, more) in entries {
+        for key in keys {
+            let place = *places.entry(key).or_insert(cells.len());
+            cells.resize(cells.len().max(place + 1), Sums::default());
+            add(&mut cells[place], more);
+        }
     }
 }
 

@@ -46,7 +46,9 @@ impl Verdicts {
         }
         quads.answer.decode(rows, &mut self.said[..len]);
         let [[count_a, answer_a], [count_b, answer_b]] = &self.sides;
-        self.flags = std::array::from_fn(|i| {
+        // Whole words are vectorised, and bytes are not.
+        let mut words = [0; BLOCK];
+        for (i, word) in words.iter_mut().enumerate() {
             let (first, second) = (answer_a[i] == count_a[i], answer_b[i] == count_b[i]);
             let (truth, implied, said) = (self.truth(i), self.implied(i), self.said[i]);
             let hits: [bool; FLAGS] = [
@@ -58,8 +60,12 @@ impl Verdicts {
                 said == implied,
                 implied == truth,
             ];
-            (0..FLAGS).fold(0, |flags, bit| flags | u32::from(hits[bit]) << bit) as u8
-        });
+            *word = (0..FLAGS).fold(0, |flags, bit| flags | u32::from(hits[bit]) << bit);
+        }
+        self.flags
+            .iter_mut()
+            .zip(words)
+            .for_each(|(flags, word)| *flags = word as u8);
         Ok(())
     }
 

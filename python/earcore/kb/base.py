@@ -27,6 +27,11 @@ class KnowledgeBase:
     """A built-in base's own template, which takes the place of `question`."""
 
     @cached_property
+    def enums(self) -> pl.Schema:
+        """Kept, since Polars copies all the names each time that it is asked for a dtype."""
+        return self.listed.select(FACT_NAMES).schema
+
+    @cached_property
     def subjects(self) -> pl.Series:
         return categories(self.listed["subject"])
 
@@ -62,7 +67,7 @@ class KnowledgeBase:
             return self.listed.drop_nulls()
         require_memory(len(self.subjects) * len(self.elements), "facts", row_bytes=40)
         subjects, elements = (
-            names.cast(self.listed.schema[names.name]).to_frame()
+            names.cast(self.enums[names.name]).to_frame()
             for names in (self.subjects, self.elements)
         )
         pairs = subjects.join(elements, how="cross", maintain_order="left_right")

@@ -4,8 +4,10 @@ import json
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -13,6 +15,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch.nn.functional import cross_entropy
+from transformers import PreTrainedModel
 
 from earcore.local.classifier import Encoded, PairClassifier
 
@@ -46,6 +49,29 @@ def accelerator_for(device: torch.device) -> Accelerator:
     )
 
 
+@contextmanager
+def _only_embeddings_of(tokens: set[int], model: PreTrainedModel) -> Iterator[None]:
+    """The other rows would stay as they are, and yet take a tenth of every step."""
+    table = model.get_input_embeddings()
+    # An encoder-decoder uses its table in several places, and for tokens of its own.
+    if type(table) is not torch.nn.Embedding or model.config.is_encoder_decoder:
+        yield
+        return
+    whole, padding = table.weight.data, table.padding_idx
+    used = torch.tensor(sorted(tokens | {padding or 0}), device=whole.device)
+    table.weight = torch.nn.Parameter(whole[used])
+    table.padding_idx = padding and used.tolist().index(padding)
+    hook = table.register_forward_pre_hook(
+        lambda _, ids: torch.searchsorted(used, ids[0].contiguous())
+    )
+    try:
+        yield
+    finally:
+        hook.remove()
+        whole[used] = table.weight.data
+        table.weight, table.padding_idx = torch.nn.Parameter(whole), padding
+
+
 class Training:
     """Each step's batch and dropout follow from its number, so a resumed run ends the same."""
 
@@ -54,21 +80,30 @@ class Training:
     ) -> None:
         self._classifier, self._recipe, self._accelerator = classifier, recipe, accelerator
         self._checkpoint = checkpoint
-        self._parameters = list(classifier.model.parameters())
-        self._adam = torch.optim.AdamW(
-            self._parameters, recipe.learning_rate, weight_decay=0, fused=True
-        )
         self.step = 0
         self.accuracies: list[float] = []
         """On the validation set, after each epoch."""
-        if checkpoint.exists():
-            self._resume()
-        self._model, self._optimizer = accelerator.prepare(classifier.model, self._adam)
 
     def steps(self, examples: int) -> int:
         return self._recipe.epochs * math.ceil(examples / self._recipe.batch_size)
 
     def run(
+        self, train: Examples, validation: Examples | None, advance: Callable[[int], None]
+    ) -> None:
+        model = self._classifier.model
+        rows = chain(train.rows, validation.rows if validation else ())
+        tokens = {token for row in rows for token in row["input_ids"]}
+        with _only_embeddings_of(tokens | {self._classifier.tokenizer.pad_token_id}, model):
+            self._parameters = list(model.parameters())
+            self._adam = torch.optim.AdamW(self._parameters, weight_decay=0, fused=True)
+            if self._checkpoint.exists():
+                self._resume()
+            self._model, self._optimizer = self._accelerator.prepare(model, self._adam)
+            advance(self.step)
+            self._epochs(train, validation, advance)
+        self._accelerator.unwrap_model(self._model, keep_fp32_wrapper=False)
+
+    def _epochs(
         self, train: Examples, validation: Examples | None, advance: Callable[[int], None]
     ) -> None:
         size, steps, saved = self._recipe.batch_size, self.steps(len(train.rows)), time.monotonic()

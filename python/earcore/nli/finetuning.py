@@ -98,7 +98,6 @@ def finetune(
         training = Training(classifier, recipe, accelerator, saved)
         is_quiet = quiet or not accelerator.is_main_process
         with progress(f"Training {model}", training.steps(len(kept)), is_quiet) as advance:
-            advance(training.step)
             training.run(examples[0], None if valid is None else examples[1], advance)
         manifest["validation_accuracy"] = training.accuracies
         if accelerator.is_main_process:

@@ -78,7 +78,7 @@ def _prepare(
 
 def _known_names(table: Table, kb: KnowledgeBase, name: str, side: str) -> pl.Series:
     given = cells.read_names(table, name + side)
-    enum = kb.listed.schema[name]
+    enum = kb.enums[name]
     known = given.cast(enum, strict=False)
     if known.has_nulls():
         names = categories(kb.listed[name])

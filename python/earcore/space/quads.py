@@ -42,6 +42,7 @@ class Space:
         self._base = _core.Base(shape, self.kb.unlisted == "zero", [*codes, listed["count"]])
         self._core = _core.Space(self._base, list(self.design.values()))
         self._tiles = Tiles(shape, self.design["both_orders"], self._core.size, self._build)
+        self._to_enum = {name: pl.element().cat.to(enum) for name, enum in self.kb.enums.items()}
         self._start, self._end = 0, self._core.size
 
     @property
@@ -111,8 +112,7 @@ class Space:
             columns["relation"] = relation_between(*columns.values())
             # The core sends a pool of pieces and a list of picks; rust/space/pieces.rs says why.
             for name, (pool, picks) in zip(QUAD_NAMES, names, strict=True):
-                enum = self.kb.listed.schema[name[:-2]]
-                pieces = pl.lit(pl.Series(pool)).list.eval(pl.element().cat.to(enum))
+                pieces = pl.lit(pl.Series(pool)).list.eval(self._to_enum[name[:-2]])
                 picked = pieces.gather(pl.Series(picks))
                 columns[name] = picked.explode(empty_as_null=False, keep_nulls=False)
             parts.append(pl.LazyFrame().select(columns[n].alias(n) for n in QUAD_COLUMNS))

@@ -60,7 +60,7 @@ class Sampler:
         columns = []
         for suffix, (*names, counts) in zip(["_a", "_b"], sides, strict=True):
             for name, codes in zip(FACT_NAMES, names, strict=True):
-                enum = self.kb.listed.schema[name]
+                enum = self.kb.enums[name]
                 columns.append(pl.lit(pl.Series(codes)).cat.to(enum).alias(name + suffix))
             dtype = pl.Int32 if self.kb.largest_count < 2**31 else pl.Int64
             columns.append(pl.lit(pl.Series(counts)).cast(dtype).alias("count" + suffix))

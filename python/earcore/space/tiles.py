@@ -16,6 +16,7 @@ from earcore.schema import QUAD_COLUMNS, relation_between
 
 TILE_ROWS = 2**16
 MOST_KEPT_ROWS = 2**24
+AHEAD = 32  # subjects that are prepared together, for the batches to come
 
 Build = Callable[[list[tuple[int, int]]], pl.DataFrame]
 
@@ -24,6 +25,7 @@ class Tiles:
     def __init__(self, shape: tuple[int, int], mirrored: bool, size: int, build: Build) -> None:
         self._subjects, self._block = shape[0], shape[1] ** 2
         self._mirrored, self._size, self._build = mirrored, size, build
+        self._a_sides: dict[int, pl.DataFrame] = {}
 
     def suit(self, rows: int) -> bool:
         """Whether the space repeats itself, and enough for a slice of so many rows to gain."""
@@ -51,15 +53,26 @@ class Tiles:
         quads = self._build([(first, self._block), (0, self._starts[1])])
         return quads["subject_b", "count_b"].rechunk()
 
+    def _load_a_sides(self, subjects: range, tile: int) -> None:
+        """The first tile of each subject's quads."""
+        spans = pairwise(self._starts[subjects.start : subjects.stop + 1])
+        heads = [(start, min(tile, end - start)) for start, end in spans]
+        sides = self._build(heads)["subject_a", "element_a", "count_a", "element_b"]
+        taken = accumulate((length for _, length in heads), initial=0)
+        self._a_sides = {
+            a: sides.slice(at, length).rechunk()
+            for a, at, (_, length) in zip(subjects, taken, heads, strict=False)
+        }
+
     def slice(self, start: int, end: int) -> pl.DataFrame:
         block, starts = self._block, self._starts
         tile = max(1, TILE_ROWS // block) * block
         subjects = range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1))
-        heads = [(starts[a], min(tile, starts[a + 1] - starts[a])) for a in subjects]
-        a_sides = self._build(heads)["subject_a", "element_a", "count_a", "element_b"]
-        a_chunks, b_chunks, taken, b_slice = [], [], 0, cache(self._b_side.slice)
-        for a, (_, length) in zip(subjects, heads, strict=True):
-            a_slice, taken = cache(a_sides.slice(taken, length).rechunk().slice), taken + length
+        if not self._a_sides.keys() >= set(subjects):
+            self._load_a_sides(range(subjects.start, max(subjects.stop, subjects.start + AHEAD)), tile)
+        a_chunks, b_chunks, b_slice = [], [], cache(self._b_side.slice)
+        for a in subjects:
+            a_slice = cache(self._a_sides[a].slice)
             index = starts[a]
             for first, last in [(0, a if self._mirrored else 0), (a + 1, self._subjects)]:
                 # From here on, positions are the b side's.
