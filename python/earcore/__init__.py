@@ -14,11 +14,17 @@ from earcore.lazy import load_name
 
 if TYPE_CHECKING:
     from earcore import nli as nli
+    from earcore.analyses.analysis import analyse as analyse
+    from earcore.analyses.comparing import compare as compare
+    from earcore.analyses.comparing import recall_or_comparison as recall_or_comparison
     from earcore.answers import canonicalise as canonicalise
     from earcore.errors import EarcoreError as EarcoreError
     from earcore.kb.base import KnowledgeBase as KnowledgeBase
     from earcore.kb.loading import load_kb as load_kb
     from earcore.prompts import with_prompts as with_prompts
+    from earcore.reporting.figures import save_figure as save_figure
+    from earcore.reporting.page import figures as figures
+    from earcore.reporting.page import report as report
     from earcore.runs.merging import merge as merge
     from earcore.runs.numersense import numersense as numersense
     from earcore.runs.probing import estimate as estimate
@@ -34,6 +40,7 @@ if TYPE_CHECKING:
     from earcore.settings import Settings as Settings
     from earcore.space.quads import Space as Space
     from earcore.space.quads import expand as expand
+    from earcore.tables.writing import write_table as write_table
 
 _MODULES = {
     "EarcoreError": "errors",
@@ -42,9 +49,12 @@ _MODULES = {
     "Scope": "settings",
     "Settings": "settings",
     "Space": "space.quads",
+    "analyse": "analyses.analysis",
     "canonicalise": "answers",
+    "compare": "analyses.comparing",
     "estimate": "runs.probing",
     "expand": "space.quads",
+    "figures": "reporting.page",
     "load_kb": "kb.loading",
     "merge": "runs.merging",
     "nli": "nli",
@@ -52,11 +62,15 @@ _MODULES = {
     "open_run": "runs.run",
     "probe": "runs.probing",
     "probe_all": "runs.probing",
+    "recall_or_comparison": "analyses.comparing",
+    "report": "reporting.page",
+    "save_figure": "reporting.figures",
     "score": "scores.scoring",
     "score_replies": "runs.replies",
     "score_space": "scores.scoring",
     "table": "runs.summary",
     "with_prompts": "prompts",
+    "write_table": "tables.writing",
 }
 __all__ = list(_MODULES)
 __dir__ = __all__.copy

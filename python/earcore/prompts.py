@@ -61,16 +61,23 @@ _FORM_B = Template(
     FILL_FACT,
     _FILL_QUAD,
 )
+_QUESTION = Template(
+    "question",
+    "How many {element} does a typical {subject} have?",
+    "Is the number of {element_a} that a typical {subject_a} has less than, the same as, "
+    "or more than the number of {element_b} that a typical {subject_b} has?",
+    "Reply with the number only.",
+    "Reply with one word: less, same or more.",
+)
 BUILT_IN = {
     template.name: template
     for template in (
-        Template(
-            "question",
-            "How many {element} does a typical {subject} have?",
-            "Is the number of {element_a} that a typical {subject_a} has less than, the same as, "
-            "or more than the number of {element_b} that a typical {subject_b} has?",
-            "Reply with the number only.",
-            "Reply with one word: less, same or more.",
+        _QUESTION,
+        replace(
+            _QUESTION,
+            name="control",
+            quad="A typical {subject_a} has {count_a} {element_a}. Is that less than, the same as, "
+            "or more than the {count_b} {element_b} that a typical {subject_b} has?",
         ),
         Template(
             "0shot-a",
@@ -105,8 +112,8 @@ def load_template(prompt: FilePath, kb: KnowledgeBase) -> Template:
             raise InputError(f"the {names.name} {name!r} holds a mask or special token; rename it")
     if prompt == "1shot-b":
         return _with_example(BUILT_IN["1shot-b"], kb)
-    if prompt == "question" and kb.sentence_forms:
-        return replace(_read_template(kb.sentence_forms), name="question")
+    if isinstance(prompt, str) and prompt in kb.templates:
+        return replace(_read_template(kb.templates[prompt]), name=prompt)
     if isinstance(prompt, str) and prompt in BUILT_IN:
         return BUILT_IN[prompt]
     if not Path(prompt).is_file():
@@ -149,7 +156,8 @@ def _read_template(path: Path) -> Template:
         with explaining(f"{path}: {key}", ValueError):
             parts = list(string.Formatter().parse(texts.get(key, "")))
         used = {(name, spec, form) for _, name, spec, form in parts if name is not None}
-        if used != {(name, "", None) for name in names}:
+        counts = {(name, "", None) for name in ("count_a", "count_b") if key == "quad"}
+        if used - counts != {(name, "", None) for name in names}:
             wanted = ", ".join(f"{{{name}}}" for name in names)
             raise InputError(f"{path}: {key} must hold {wanted} and no other placeholder")
     return Template(path.name, **{key: text.strip() for key, text in texts.items()})
@@ -176,7 +184,7 @@ def with_prompts(
     Args:
         probes: Rows of `kb.facts()` or of `expand(kb)`.
         kb: The base, which a one-shot example must not give away.
-        prompt: `question`, `0shot-a`, `0shot-b`, `1shot-b` or the path of a template.
+        prompt: `question`, `0shot-a`, `0shot-b`, `1shot-b`, `control` or the path of a template.
     """
     columns = set(getattr(probes, "columns", ()))
     if not (columns >= set(QUAD_NAMES) or columns >= set(FACT_NAMES)):

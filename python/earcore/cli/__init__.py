@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 import earcore
-from earcore.cli import nli, probing
+from earcore.cli import findings, nli, probing
 from earcore.cli.options import new_app
 from earcore.errors import EarcoreError
 
 app = new_app("Does a language model reason with what it knows?")
 app.add_typer(probing.app)
+app.add_typer(findings.app)
 app.add_typer(nli.app, name="nli")
 
 

@@ -11,7 +11,7 @@ from earcore.errors import InputError, ModelError
 from earcore.settings import Scope, Settings
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
-PROMPTS = "question, 0shot-a, 0shot-b, 1shot-b or a template file"
+PROMPTS = "question, 0shot-a, 0shot-b, 1shot-b, control or a template file"
 
 Base = Annotated[str, Argument(metavar="KB", help="A table of counts, or a built-in base.")]
 

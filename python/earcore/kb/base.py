@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -23,8 +23,8 @@ class KnowledgeBase:
     listed: pl.DataFrame
     """subject, element and count, sorted. The names are Enums, and a null count is unknown."""
     unlisted: Assumption
-    sentence_forms: Path | None = None
-    """A built-in base's own template, which takes the place of `question`."""
+    templates: dict[str, Path] = field(default_factory=dict)
+    """A built-in base's own, in the place of the built-in prompts of those names."""
 
     @cached_property
     def enums(self) -> pl.Schema:

@@ -49,10 +49,10 @@ def load_kb(
         if subject is not None or columns is not None:
             raise InputError("subject= and columns= are for tables, and this base is loaded")
         return source if unlisted == "zero" else replace(source, unlisted=unlisted)
-    name, forms = "dict" if isinstance(source, dict) else "frame", None
+    name, forms = "dict" if isinstance(source, dict) else "frame", {}
     if isinstance(source, str) and source in BUILT_IN:
         name, source = source, BUILT_IN[source]
-        forms = next(source.parent.glob(f"{name}.toml"), None)
+        forms = {path.stem.split(".")[1]: path for path in source.parent.glob(f"{name}.*.toml")}
     elif isinstance(source, str | os.PathLike):
         name = Path(source).name
         if not Path(source).expanduser().exists():

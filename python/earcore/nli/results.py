@@ -6,7 +6,7 @@ import polars as pl
 
 from earcore.files import FilePath
 from earcore.runs.folders import Manifest, open_folder, save_folder
-from earcore.tables.text import grid
+from earcore.tables.text import as_html, grid
 
 KIND = "nli"
 NON_ASSERTIVE, ORDINARY, ASSERTIVE = "non-assertive", "ordinary", "ordinary, assertive part"
@@ -25,6 +25,9 @@ class Results:
         save_folder(
             folder, self.manifest, {"scores": self.scores.lazy(), "pairs": self.pairs.lazy()}
         )
+
+    def _repr_html_(self) -> str:
+        return as_html(self.scores)
 
     def __repr__(self) -> str:
         return "\n".join([grid(self.scores), *self.manifest["notes"]])

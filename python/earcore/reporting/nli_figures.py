@@ -3,7 +3,22 @@
 import altair as alt
 import polars as pl
 
-from earcore.reporting.figures import PERCENT, SHARE, Figure, chart
+from earcore.reporting.figures import PERCENT, SHARE, Figure, chart, shares
+
+
+def nli_figures(scores: pl.DataFrame) -> dict[str, Figure]:
+    """By title."""
+    if "mix" in scores.columns:
+        return {"Accuracy by fine-tuning set": accuracy_by_mix(scores)}
+    gate = pl.when("gated").then(pl.lit(", gated")).otherwise(pl.lit(""))
+    figures = {
+        str(model): shares(
+            own.select(pl.col("set") + gate, "value", "low", "high"),
+            " or ".join(own["metric"].unique().sort()),
+        )
+        for (model,), own in scores.group_by("model", maintain_order=True)
+    }
+    return {title: figure for title, figure in figures.items() if figure is not None}
 
 
 def accuracy_by_mix(scores: pl.DataFrame) -> Figure:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -107,6 +108,8 @@ def open_folder(
     folder: FilePath, kind: str, names: Sequence[str], most_held: float = math.inf
 ) -> tuple[Manifest, list[pl.LazyFrame]]:
     """The manifest and the named frames. One of over `most_held` rows stays on the disk."""
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(f"expected {KINDS[kind][0]} or its folder, not {type(folder).__name__}")
     folder = Path(folder).expanduser().absolute()
     manifest = read_manifest(folder)
     if kind_of(manifest) != kind:
@@ -131,3 +134,12 @@ def read_manifest(folder: Path) -> Manifest:
             if kind_of(manifest) == "run" and key not in manifest:
                 raise KeyError(key)
     return manifest
+
+
+def result_folders(given: Sequence[FilePath]) -> list[Path]:
+    """A folder that is none itself stands for those in it."""
+    folders: list[Path] = []
+    for folder in (Path(path).expanduser() for path in given):
+        inner = sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
+        folders += [folder] if (folder / MANIFEST).exists() or not inner else inner
+    return folders

@@ -7,13 +7,13 @@ import polars as pl
 from earcore.errors import InputError
 from earcore.files import FilePath
 from earcore.runs.folders import KINDS, Manifest
-from earcore.runs.run import Run, open_run
+from earcore.runs.run import Run, as_run
 from earcore.schema import FACT_NAMES
 
 
 def merge(shards: Iterable[Run | FilePath], out: FilePath | None = None) -> Run:
     """The run that all the shards of one make, saved in `out` if that is given."""
-    runs = [shard if isinstance(shard, Run) else open_run(shard) for shard in shards]
+    runs = [as_run(shard) for shard in shards]
     if not runs or not all("shard" in run.manifest["design"] for run in runs):
         raise InputError("only runs that were made with --shard can be merged")
     runs.sort(key=lambda run: run.manifest["design"]["shard"])

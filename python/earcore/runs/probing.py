@@ -38,7 +38,7 @@ def probe(
         kb: Anything that `load_kb` takes.
         model: `hf:NAME` for a model on the Hugging Face hub or in a folder, `openai:NAME` for one
             at OpenAI or at `base_url`, or `baseline:NAME`.
-        prompt: `question`, `0shot-a`, `0shot-b`, `1shot-b` or the path of a template.
+        prompt: `question`, `0shot-a`, `0shot-b`, `1shot-b`, `control` or the path of a template.
         out: A folder to save the run in. One that holds a different run is refused.
         quiet: Show neither progress nor the table.
         **options: `expand`'s three, the fields of `Scope` and `Settings`, and these.

@@ -33,8 +33,9 @@ def score_replies(
         kb: The true counts. Without it they come from a `count` column of the facts.
         prompt: The prompt that was used, for its name and, where they are not given, sentences.
     """
-    counted = ["count"] if kb is None else []
-    fact_table = read_table(facts, [*FACT_NAMES, "reply", *counted], "facts")
+    fact_table = read_table(facts, [*FACT_NAMES, "reply"], "facts")
+    if kb is None and "count" not in fact_table.frame.columns:
+        raise InputError(f"{fact_table.source} lacks the column 'count'; give the base with --kb")
     quad_table = read_table(quads, [*QUAD_NAMES, "reply"], "quads")
     base = kb_from_table(fact_table, "the counts given") if kb is None else load_kb(kb)
     all_facts = _prepare(fact_table, base, [""], "count", prompt)

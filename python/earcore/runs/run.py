@@ -13,6 +13,7 @@ from earcore.schema import FACT_NAMES, METRICS, STATUS
 from earcore.scores import baselines
 from earcore.scores.intervals import over_facts
 from earcore.scores.judge import Judge
+from earcore.tables.text import as_html
 
 PROBE_BYTES = 1000  # a probe's sentence, reply and bookkeeping
 MOST_HELD_QUADS = 2_000_000
@@ -104,6 +105,12 @@ class Run:
         frames = {"facts": self.facts.lazy(), "quads": self.scan, "scores": self.scores.lazy()}
         save_folder(folder, self.manifest, frames, complete=not self.missing)
 
+    def _repr_html_(self) -> str:
+        """Table 1, in a notebook."""
+        from earcore.runs.summary import brief
+
+        return as_html(brief([self]))
+
     def __repr__(self) -> str:
         values = dict(self.scores.select("metric", "value").rows())
         scores = ", ".join(f"{m}={values[m]:.3f}" for m in METRICS if values[m] is not None)
@@ -144,6 +151,10 @@ def _without_errors(facts: pl.DataFrame, quads: pl.LazyFrame) -> Probes:
 
 def folder_name(manifest: Manifest) -> str:
     return unique_name(manifest, manifest["model"]["name"], manifest["prompt"]["name"])
+
+
+def as_run(run: Run | FilePath) -> Run:
+    return run if isinstance(run, Run) else open_run(run)
 
 
 def open_run(folder: FilePath) -> Run:

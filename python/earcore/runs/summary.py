@@ -26,6 +26,22 @@ def table(runs: Run | Iterable[Run], *, baselines: bool = True) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
+def brief(runs: Sequence[Run]) -> pl.DataFrame:
+    """Table 1 as text for a page: each score with its interval."""
+
+    def cell(row: Row, metric: str) -> str:
+        value, low, high = (row[metric + end] for end in ("", "_low", "_high"))
+        return "-" if value is None else f"{value:.3f} [{low:.2f}, {high:.2f}]"
+
+    rows = table(runs).rows(named=True)
+    spaces = ["base", "design"] if len(_by_space(runs)) > 1 else []
+    return pl.DataFrame(
+        {key: row[key] or "" for key in ("model", "prompt", "method", *spaces)}
+        | {metric: cell(row, metric) for metric in METRICS}
+        for row in rows
+    )
+
+
 def render(runs: Sequence[Run]) -> str:
     return "\n\n".join(_render_group(group) for group in _by_space(runs))
 
@@ -104,21 +120,29 @@ def _near_constant(probes: pl.LazyFrame) -> str | None:
     return str(shares.item(0, 0))
 
 
+def heading(run: Run) -> list[str]:
+    """What was asked."""
+    manifest = run.manifest
+    base, quads = manifest["knowledge_base"], run.size // manifest["repeats"]
+    whole = f" of {manifest['space']:,}" if manifest.get("space", quads) != quads else ""
+    sizes = "{subjects:,} subjects, {elements:,} elements, {listed_facts:,} listed facts"
+    return [
+        f"Base: {base['name']} ({sizes.format(**base)}, {base['inferred_zeros']:,} inferred zeros)",
+        f"Design: {design_name(manifest['design'])}; {quads:,}{whole} quads",
+    ]
+
+
+def notes(run: Run) -> list[str]:
+    """The method, the count of each status, and any reason for caution."""
+    return [line.strip() for line in _notes(run, _row(run))]
+
+
 def _render_group(runs: list[Run]) -> str:
     rows = [_row(run) for run in _with_baselines(runs)]
-    manifest = runs[0].manifest
-    base, quads = manifest["knowledge_base"], runs[0].size // manifest["repeats"]
-    whole = f" of {manifest['space']:,}" if manifest.get("space", quads) != quads else ""
-    head = [f"Base: {base['name']}", f"Design: {rows[0]['design']}; {quads:,}{whole} quads"]
-    if "subjects" in base:
-        head[0] += (
-            f" ({base['subjects']:,} subjects, {base['elements']:,} elements, "
-            f"{base['listed_facts']:,} listed facts, {base['inferred_zeros']:,} inferred zeros)"
-        )
     details = [*(f"relation_{name}" for name in BY_ZEROS), "chance_entailment"]
-    notes = ["\n".join(_notes(run, row)) for run, row in zip(runs, rows, strict=False)]
+    each = ["\n".join(_notes(run, row)) for run, row in zip(runs, rows, strict=False)]
     scores = _grid(rows, METRICS) + "\nIn brackets: where each would lie on other such facts (95%)."
-    return "\n\n".join(["\n".join(head), scores, _grid(rows, details), *notes])
+    return "\n\n".join(["\n".join(heading(runs[0])), scores, _grid(rows, details), *each])
 
 
 def _label(row: Row) -> str:

@@ -69,7 +69,9 @@ class Tiles:
         tile = max(1, TILE_ROWS // block) * block
         subjects = range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1))
         if not self._a_sides.keys() >= set(subjects):
-            self._load_a_sides(range(subjects.start, max(subjects.stop, subjects.start + AHEAD)), tile)
+            self._load_a_sides(
+                range(subjects.start, max(subjects.stop, subjects.start + AHEAD)), tile
+            )
         a_chunks, b_chunks, b_slice = [], [], cache(self._b_side.slice)
         for a in subjects:
             a_slice = cache(self._a_sides[a].slice)

@@ -1,4 +1,7 @@
-"""A frame as aligned text for a terminal."""
+"""A frame as text for a terminal, a page or a paper. Its cells stay text in each."""
+
+import html
+import re
 
 import polars as pl
 
@@ -11,6 +14,51 @@ def grid(frame: pl.DataFrame) -> str:
         width = max(map(len, texts))
         columns.append([align(text, width) for text in texts])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def _lines(frame: pl.DataFrame) -> list[list[str]]:
+    return [[cell_text(cell) for cell in row] for row in [frame.columns, *frame.rows()]]
+
+
+def as_html(frame: pl.DataFrame) -> str:
+    head, *body = (
+        "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells)
+        for i, cells in enumerate(_lines(frame))
+        for tag in ["td" if i else "th"]
+    )
+    rows = "".join(f"<tr>{cells}</tr>" for cells in body)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
+
+
+def as_markdown(frame: pl.DataFrame) -> str:
+    def escaped(cell: str) -> str:
+        return re.sub(r"[\\`*<>|&~$!]|\](?=[(\[])|(?<!\w)_|_(?!\w)", r"\\\g<0>", cell)
+
+    head, *body = (f"| {' | '.join(map(escaped, cells))} |\n" for cells in _lines(frame))
+    return "".join([head, "| --- " * frame.width + "|\n", *body])
+
+
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}
+    | {
+        sign: f"\\text{name}{{}}"
+        for sign, name in zip(
+            "\\~^<>|",
+            ["backslash", "asciitilde", "asciicircum", "less", "greater", "bar"],
+            strict=True,
+        )
+    }
+)
+
+
+def as_latex(frame: pl.DataFrame) -> str:
+    head, *body = (
+        " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\" for cells in _lines(frame)
+    )
+    sides = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
+    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\hline", head, r"\hline", *body, r"\hline"]
+    return "\n".join([*lines, "\\end{tabular}\n"])
 
 
 def cell_text(value: object) -> str:

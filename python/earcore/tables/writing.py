@@ -6,11 +6,13 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from earcore.errors import InputError
-from earcore.files import replacing
+from earcore.errors import InputError, TooLargeError
+from earcore.files import FilePath, replacing
+from earcore.tables.text import as_latex, as_markdown
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 FORMULA_START = r"[=+\-@\t\r]"
+MOST_READ_ROWS = 100_000
 
 
 def _write_csv(frame: pl.LazyFrame, path: Path) -> None:
@@ -22,13 +24,25 @@ def _write_csv(frame: pl.LazyFrame, path: Path) -> None:
         for name, dtype in frame.collect_schema().items()
         if isinstance(dtype, pl.Enum) and dtype.categories.str.contains(f"^{FORMULA_START}").any()
     ]
-    frame.with_columns(as_text(cs.string() | cs.by_name(risky))).sink_csv(path)
+    nested = [
+        pl.struct(name).struct.json_encode() for name in frame.select(cs.nested()).collect_schema()
+    ]
+    frame.with_columns(*nested, as_text(cs.string() | cs.by_name(risky))).sink_csv(path)
+
+
+def _for_reading(frame: pl.LazyFrame) -> pl.DataFrame:
+    rows = frame.head(MOST_READ_ROWS + 1).collect()
+    if len(rows) > MOST_READ_ROWS:
+        raise TooLargeError(f"a table in Markdown or LaTeX may have {MOST_READ_ROWS:,} rows")
+    return rows
 
 
 WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
     ".parquet": lambda frame, path: frame.sink_parquet(path),
     ".csv": _write_csv,
     ".jsonl": lambda frame, path: frame.sink_ndjson(path),
+    ".md": lambda frame, path: path.write_text(as_markdown(_for_reading(frame)), "utf-8"),
+    ".tex": lambda frame, path: path.write_text(as_latex(_for_reading(frame)), "utf-8"),
 }
 
 
@@ -38,10 +52,12 @@ def output_format(path: Path) -> str:
     return path.suffix.lower()
 
 
-def write_table(frame: pl.LazyFrame, path: Path) -> None:
+def write_table(frame: pl.DataFrame | pl.LazyFrame, path: FilePath) -> None:
+    """Write a frame as .parquet, .csv, .jsonl, .md or .tex. Its text stays text in each."""
+    path = Path(path).expanduser()
     write = WRITERS[output_format(path)]
     with replacing(path) as draft:
-        write(frame, draft)
+        write(frame.lazy(), draft)
 
 
 def require_new(path: Path | None, overwrite: bool) -> None:

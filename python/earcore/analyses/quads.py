@@ -1,0 +1,87 @@
+"""What a model's relations show. Each function takes the quads of one repeat."""
+
+import polars as pl
+
+from earcore import _core
+from earcore.schema import QUAD_NAMES, RELATION, RELATIONS
+from earcore.scores.intervals import over_facts
+from earcore.scores.judge import Judge
+
+VERDICTS = ("right", "right from wrong counts", "luck", "knowledge", "reasoning", "unreadable")
+MOST_TRIPLES = 10_000_000
+
+
+def verdicts(judge: Judge, facts: pl.DataFrame, quads: pl.DataFrame) -> pl.Series:
+    """Why each relation is right or wrong."""
+    unread = facts.filter(pl.col("answer").is_null())
+    is_unread = pl.col("answer").is_null()
+    for side in ("_a", "_b"):
+        names = unread.select(pl.struct("subject", "element").alias("fact")).to_series()
+        is_unread |= pl.struct(subject="subject" + side, element="element" + side).is_in(
+            names.implode()
+        )
+    flags = judge.flags(quads).with_columns(quads.select(is_unread=is_unread))
+    is_right, follows = pl.col("relation"), pl.col("entailment")
+    number = (
+        pl.when("all_facts").then(0)
+        .when(is_right & follows).then(1)
+        .when(is_right).then(2)
+        .when("is_unread").then(5)
+        .when(follows).then(3)
+        .otherwise(4)
+    )  # fmt: skip
+    return flags.select(verdict=number.cat.to(pl.Enum(VERDICTS))).to_series()
+
+
+def attribution(judge: Judge, facts: pl.DataFrame, quads: pl.DataFrame) -> pl.DataFrame:
+    found = verdicts(judge, facts, quads)
+    flags = pl.DataFrame({verdict: found == verdict for verdict in VERDICTS})
+    return over_facts(judge.shares_of(quads, flags)).rename({"metric": "verdict"})
+
+
+def order_consistency(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:
+    read = quads.drop_nulls("answer")
+    mirrors = read.select(
+        pl.struct(QUAD_NAMES[2:] + QUAD_NAMES[:2]).struct.rename_fields(QUAD_NAMES).struct.unnest(),
+        mirror="answer",
+    )
+    firsts = read.filter(pl.col("subject_a") < pl.col("subject_b"))
+    pairs = firsts.join(mirrors, on=QUAD_NAMES, maintain_order="left")
+    # The codes of less, same and more are 0, 1 and 2.
+    first, second = (pairs[name].to_physical() for name in ("answer", "mirror"))
+    shares = over_facts(judge.shares_of(pairs, (first + second == 2).to_frame("mirrored")))
+    chance = sum(int((first == i).sum()) * int((second == 2 - i).sum()) for i in range(3))
+    return shares.with_columns(
+        chance=pl.lit(chance / len(pairs) ** 2 if len(pairs) else None, pl.Float64)
+    )
+
+
+def transitivity(quads: pl.DataFrame) -> pl.DataFrame:
+    read = quads.drop_nulls("answer")
+    subject_a, element_a, subject_b, element_b = (
+        read[n].to_physical().cast(pl.UInt64) for n in QUAD_NAMES
+    )
+    numbers = pl.concat([subject_a * 2**32 + element_a, subject_b * 2**32 + element_b]).rank(
+        "dense"
+    )
+    numbers = numbers.cast(pl.UInt32)
+    columns = [numbers.head(len(read)), numbers.tail(len(read)), read["answer"].to_physical()]
+    triples, impossible, is_sample = _core.triples(columns, MOST_TRIPLES)
+    row = ("intransitive", impossible / triples if triples else None, triples, is_sample)
+    schema = pl.Schema(
+        {"metric": pl.String, "value": pl.Float64, "n": pl.Int64, "sampled": pl.Boolean}
+    )
+    return pl.DataFrame([row], schema, orient="row")
+
+
+def confusion(quads: pl.DataFrame) -> pl.DataFrame:
+    """Every true relation against every answer, null for an unreadable one."""
+    weight = pl.col("weight").sum() if "weight" in quads.columns else pl.len()
+    found = quads.group_by("relation", "answer").agg(n=pl.len(), share=weight)
+    cells = [(truth, said) for truth in RELATIONS for said in (*RELATIONS, None)]
+    every = pl.DataFrame(cells, dict.fromkeys(["relation", "answer"], RELATION), orient="row")
+    cells_found = every.join(
+        found, on=every.columns, how="left", nulls_equal=True, maintain_order="left"
+    )
+    share = pl.col("share").fill_null(0)
+    return cells_found.with_columns(pl.col("n").fill_null(0), (share / share.sum()).fill_nan(None))

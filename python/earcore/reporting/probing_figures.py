@@ -1,0 +1,120 @@
+"""Pictures of a run's analyses."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import polars as pl
+
+from earcore.analyses.analysis import Analysis
+from earcore.errors import InputError
+from earcore.reporting.figures import WIDTH, Figure, chart, grouped_shares, shares
+
+MOST_BARS = 24
+SHOWN_SUBJECTS = 3
+
+
+def run_figures(analysis: Analysis, subjects: Sequence[str] = ()) -> dict[str, Figure]:
+    """By title. An analysis that has nothing to show has no figure."""
+    by_subject = analysis.by_subject.sort("value", maintain_order=True)
+    said = analysis.said_for_zero.head(10).select(
+        pl.col("answer").cast(pl.String).fill_null("unreadable"), value="share"
+    )
+    conflicts = analysis.conflicts.group_by("kind").len().sort("kind")
+    totals = pl.col("kind").replace_strict(
+        {"fact": len(analysis.run.facts), "quad": analysis.run.size}
+    )
+    consistency = pl.concat([analysis.order_consistency, analysis.transitivity], how="diagonal")
+    figures = {
+        "Why relations are right or wrong": shares(analysis.attribution, "share of quads"),
+        "From one fact to all three answers": shares(analysis.attrition, "share of quads"),
+        "Fact accuracy by subject": shares(_spread(by_subject), "facts right"),
+        "Predicted counts by element": predicted_counts(analysis, subjects),
+        "Null blindness": shares(analysis.null_blindness, "facts right"),
+        "Said instead of zero": shares(said, "share of the wrong answers to zeros"),
+        "Subject bias and element bias": grouped_shares(
+            analysis.bias,
+            {"value": "of the same one", "chance": "of different ones"},
+            "two wrong counts agree",
+        ),
+        "Relations said and true": grouped_shares(
+            analysis.answer_shares.drop_nulls(), {"said": "said", "true": "true"}, "share of quads"
+        ),
+        "Confusion of relations": confusion(analysis),
+        "Order consistency and transitivity": shares(consistency, "share of pairs, or of triples"),
+        "Conflicting replies": shares(
+            conflicts.select("kind", value=pl.col("len") / totals),
+            "share of replies",
+            scale=alt.Scale(),
+        ),
+        "Answers that change between repeats": shares(analysis.instability, "share that changed"),
+    }
+    return {title: figure for title, figure in figures.items() if figure is not None}
+
+
+def _spread(ordered: pl.DataFrame) -> pl.DataFrame:
+    """Of too many rows, some from end to end."""
+    shown = min(MOST_BARS, len(ordered))
+    return ordered[[i * (len(ordered) - 1) // max(1, shown - 1) for i in range(shown)]]
+
+
+def predicted_counts(analysis: Analysis, subjects: Sequence[str]) -> Figure | None:
+    """The paper's Figure 3, by default for the subjects with the strongest bias."""
+    counts = analysis.predicted_counts.filter(repeat=0).with_columns(
+        pl.col("subject", "element").cast(pl.String)
+    )
+    for unknown in set(subjects) - set(counts["subject"]):
+        raise InputError(f"{analysis.run.label} has no facts of {unknown!r}")
+    excess = (pl.col("share") - pl.col("chance")) * pl.col("n")
+    biased = analysis.subject_bias.sort(
+        excess, descending=True, nulls_last=True, maintain_order=True
+    )
+    ranked = pl.concat([biased["subject"].cast(pl.String), counts["subject"]]).unique(
+        maintain_order=True
+    )
+    chosen = list(subjects) or sorted(ranked.head(SHOWN_SUBJECTS))
+    counts = counts.filter(pl.col("subject").is_in(chosen))
+    counts = counts.filter(pl.col("element").rank("dense") <= 40)
+    if counts.is_empty():
+        return None
+    said, is_right = (
+        pl.col("answer").cast(pl.String).fill_null("?"),
+        pl.col("answer").eq_missing(pl.col("count")),
+    )
+    cells = counts.with_columns(
+        text=pl.when(is_right).then(said).otherwise(pl.format("{} (not {})", said, "count")),
+        verdict=pl.when(is_right).then(pl.lit("right")).otherwise(pl.lit("wrong")),
+    )
+    base = chart(cells).encode(
+        x=alt.X(
+            "subject:N",
+            sort=chosen,
+            title=None,
+            axis=alt.Axis(orient="top", labelAngle=0, labelLimit=85),
+        ),
+        y=alt.Y("element:N", title=None),
+    )
+    colours = alt.Scale(domain=["right", "wrong"], range=["#d8e7f3", "#f9d5b4"])
+    tiles = base.mark_rect(stroke="white").encode(
+        color=alt.Color("verdict:N", scale=colours, legend=None)
+    )
+    texts = base.mark_text(limit=85).encode(text="text:N")
+    return (tiles + texts).properties(width=alt.Step(88), height=alt.Step(16))
+
+
+def confusion(analysis: Analysis) -> Figure | None:
+    cells = analysis.confusion.with_columns(
+        pl.col("answer").cast(pl.String).fill_null("unreadable"),
+        share=pl.col("share") / pl.col("share").sum().over("relation"),
+    ).drop_nans().drop_nulls()  # fmt: skip
+    if cells.is_empty():
+        return None
+    base = chart(cells).encode(
+        x=alt.X("answer:N", sort=None, title="said", axis=alt.Axis(labelAngle=0)),
+        y=alt.Y("relation:N", sort=None, title="true"),
+    )
+    tiles = base.mark_rect().encode(
+        color=alt.Color("share:Q", scale=alt.Scale(domain=[0, 1], scheme="blues"), legend=None)
+    )
+    ink = alt.when(alt.datum.share > 0.55).then(alt.value("white")).otherwise(alt.value("black"))
+    texts = base.mark_text().encode(text=alt.Text("share:Q", format=".0%"), color=ink)
+    return (tiles + texts).properties(width=WIDTH, height=alt.Step(32))

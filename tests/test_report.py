@@ -1,0 +1,94 @@
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+from conftest import NLI_MODEL
+from nli_data import NON_ASSERTIVE, ORDINARY
+from playwright.sync_api import sync_playwright
+from simulated import TRUE_COUNT, run_of
+
+import earcore
+from earcore.errors import InputError
+
+MARKUP = "</td></svg><script>document.title='ran'</script><img src=x.png> 50% & _x_ | =1"
+
+
+@pytest.fixture
+def browse():
+    """Open a file in headless Chromium, which must log nothing and request nothing else."""
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    seen = []
+    with sync_playwright() as playwright:
+        if not (program or Path(playwright.chromium.executable_path).exists()):
+            pytest.skip("Chromium is not installed")
+        page = (
+            playwright.chromium.launch(executable_path=program).new_context(offline=True).new_page()
+        )
+        page.on("console", lambda message: seen.append(message.text))
+        page.on("pageerror", lambda error: seen.append(error.message))
+
+        def open_file(path):
+            address = Path(path).resolve().as_uri()
+            page.on("request", lambda request: request.url == address or seen.append(request.url))
+            page.goto(address)
+            return page
+
+        yield open_file
+    assert not seen
+
+
+def test_the_report_is_filtered_in_a_browser_and_text_stays_text(ask, service, kb, browse):
+    service.reply = lambda prompt: f"2, more. {MARKUP}"
+    kb |= {MARKUP: {"legs": 1}}
+    runs = [ask(kb=kb, prompt=prompt) for prompt in ("question", "control")]
+    page = browse(
+        earcore.report([*runs, earcore.nli.evaluate(f"hf:{NLI_MODEL}", ORDINARY, NON_ASSERTIVE)])
+    )
+    assert page.title() == "earcore report"
+    assert "Told both counts" in page.inner_text("body")
+    assert "With the gate" in page.inner_text("body")
+    section = page.locator("#part-1")
+    rows = section.locator(".list tbody tr:visible")
+    assert rows.count() == len(runs[0].facts) + len(runs[0].quads)
+    assert section.locator("svg").count() >= 9
+    section.get_by_label("Filter by words").fill("MANY sparrow")
+    assert rows.count() == 3
+    section.get_by_label("Filter by verdict").select_option("count: right")
+    assert rows.locator("td").all_inner_texts()[:2] == [
+        "How many legs does a typical sparrow have?",
+        f"2, more. {MARKUP}",
+    ]
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_long_list_is_capped_and_says_so(monkeypatch):
+    monkeypatch.setattr("earcore.reporting.page.MOST_PROBE_BYTES", 20_000)
+    page = earcore.report(run_of("starter")).read_text("utf-8")
+    assert "This list is capped" in page
+    assert 50 < page.count("<tr") < 200
+
+
+def test_exports_keep_names_as_text(cli):
+    run_of("polygons", TRUE_COUNT + 1, name=f"={MARKUP}").save("run")
+    assert (
+        cli(
+            "report", "run", "--figures", "out", "--figure-format", "png", "--table", "t.tex"
+        ).returncode
+        == 0
+    )
+    assert all(path.read_bytes().startswith(b"\x89PNG") for path in Path("out").iterdir())
+    assert r"50\% \& \_x\_ \textbar{}" in Path("t.tex").read_text()
+    for name in ("t.md", "t.csv"):
+        earcore.write_table(earcore.table(earcore.open_run("run")), name)
+    assert r"\<img src=x.png\> 50% \& \_x\_ \| =1" in Path("t.md").read_text()
+    assert pl.read_csv("t.csv")["model"][0] == f"'={MARKUP}"
+    assert "&lt;script&gt;" in earcore.open_run("run")._repr_html_()
+
+
+def test_only_a_report_is_replaced():
+    Path("notes.html").write_text("mine")
+    with pytest.raises(InputError, match="is no earcore report"):
+        earcore.report(run_of("polygons"), "notes.html")
+    assert Path("notes.html").read_text() == "mine"
