@@ -7,13 +7,13 @@ best batch size. earcore scores all 16 spellings. Both get the same 160 consecut
 import logging
 
 import torch
-from harness import finish, race, require, target
+from harness import finish, race, require, seconds, target
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
 import earcore
-from earcore.models.hf import open_local
-from earcore.models.protocol import Options
+from earcore.models import open_model
+from earcore.models.protocol import Options, Question
 from earcore.models.spellings import spell
 from earcore.settings import Settings
 
@@ -23,8 +23,30 @@ RELATIONS = Options("relation")
 
 
 def ours(model, prompts):
-    scored = model.scorer(RELATIONS).score([model.render(prompt) for prompt in prompts])
-    return [logprobs for _, logprobs in sorted(scored)]
+    replies = {}
+    model.ask(
+        [Question(i, text, RELATIONS) for i, text in enumerate(prompts)], replies.__setitem__, None
+    )
+    return [replies[i] for i in range(len(prompts))]
+
+
+def consecutive(prompt, count, column="prompt"):
+    quads = earcore.with_prompts(earcore.expand("starter"), "starter", prompt)
+    return quads[column].sort()[2000 : 2000 + count].to_list()
+
+
+@torch.inference_mode()
+def require_near_limit(model, tokenizer, texts, took):
+    """The limit is the prompts' prefix tree, at the speed of full batches of the same weights."""
+    encoded = [tuple(ids) for ids in tokenizer(texts)["input_ids"]]
+    tree = len({ids[: i + 1] for ids in encoded for i in range(len(ids))})
+    batch = torch.tensor([ids[:64] for ids in encoded[:16]])
+    a_token = (
+        min(seconds(lambda: model.weights(batch, logits_to_keep=1)) for _ in range(2))
+        / batch.numel()
+    )
+    share = tree * a_token / took
+    require(f"{share:.0%} of the prefix tree's limit, target 75%", share >= 0.75)
 
 
 def lm_eval(peer, texts, batch_size):
@@ -46,21 +68,22 @@ def unbatched(peer, text):
 
 
 def compare(model, peer, prompt, ratio):
-    quads = earcore.with_prompts(earcore.expand("starter"), "starter", prompt)
-    prompts = quads["prompt"].sort()[2000 : 2000 + PROMPTS].to_list()
+    prompts = consecutive(prompt, PROMPTS)
     texts = [model.render(prompt) for prompt in prompts]
     contestants = {"earcore": lambda: ours(model, prompts)}
     for size in (4, 16):
         contestants[f"lm-eval, batches of {size}"] = lambda size=size: lm_eval(peer, texts, size)
-    scores = torch.tensor(ours(model, prompts))[::53]
-    target(race(f"score options, {prompt}", PROMPTS, contestants, rounds=1, streak=1), ratio)
+    scores = torch.tensor([reply.logprobs for reply in ours(model, prompts)[::53]])
+    times = race(f"score options, {prompt}", PROMPTS, contestants, rounds=1, streak=1)
+    target(times, ratio)
+    require_near_limit(model, peer.tokenizer, texts, times["earcore"])
     gap = (scores - torch.tensor([unbatched(peer, text) for text in texts[::53]])).abs().max()
     require(f"{gap:.1e} from an unbatched pass, target 1e-4", gap <= 1e-4)
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    model = open_local(NAME, Settings(dtype="float32", device="cpu"))
+    model = open_model(f"hf:{NAME}", Settings(dtype="float32", device="cpu"))
     peer = HFLM(NAME, dtype="float32", device="cpu")
     compare(model, peer, "0shot-a", 6)
     compare(model, peer, "1shot-b", 10)

@@ -9,7 +9,8 @@ from harness import SHARED, finish, race, require, target
 
 from earcore import nli
 from earcore.local.classifier import PairClassifier
-from earcore.local.training import Examples, Recipe, Training, accelerator_for
+from earcore.local.training import Examples, Training, accelerator_for
+from earcore.settings import Recipe
 
 NAME = "cross-encoder/nli-MiniLM2-L6-H768"
 

@@ -99,6 +99,22 @@ class Settings:
         return cls(**options)
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How a classifier is fine-tuned. The defaults are the paper's."""
+
+    epochs: Annotated[int, "Passes over the training pairs."] = 2
+    batch_size: Annotated[int, "Pairs in a step, over all GPUs."] = 8
+    learning_rate: Annotated[float, "The first step's. It falls to zero."] = 2e-5
+    seed: Annotated[int, "For the order of the pairs, dropout and a new head."] = 0
+
+    def __post_init__(self) -> None:
+        require_whole("epochs", self.epochs, 1)
+        require_whole("batch_size", self.batch_size, 1)
+        require_amount("learning_rate", self.learning_rate)
+        require_whole("seed", self.seed, 0)
+
+
 def require_amount(option: str, value: object, *, may_be_zero: bool = False) -> None:
     if not (isinstance(value, int | float) and 0 <= value < math.inf and (value or may_be_zero)):
         least = "of at least 0" if may_be_zero else "above 0"

@@ -42,9 +42,11 @@ def compare(first: Run | FilePath, second: Run | FilePath) -> Comparison:
         flags |= {"gained": gained, "lost": lost, "either": gained | lost}
         shares = judge.shares_of(quads, pl.DataFrame(flags))
         # The variance of gained less lost follows from theirs and their sum's.
-        variances = [2 * v[2] + 2 * v[3] - v[4] for v in shares["variance", "sampling_variance"]]
+        variance, sampling = [
+            2 * v[2] + 2 * v[3] - v[4] for v in shares["variance", "sampling_variance"]
+        ]
         facts, (before, after) = shares["facts"][0], shares["value"][:2]
-        reach = quantile(facts) * sqrt(max(0, variance_over_facts(*variances, facts=facts)))
+        reach = quantile(facts) * sqrt(max(0, variance_over_facts(variance, sampling, facts)))
         change = after - before
         rows.append(
             (

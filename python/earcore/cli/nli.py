@@ -9,7 +9,7 @@ from typer import Argument, Option
 from earcore import nli
 from earcore.cli.options import Group, Overwrite, new_app, with_options
 from earcore.errors import InputError
-from earcore.settings import Settings
+from earcore.settings import Recipe, Settings
 
 DEFAULT_MODEL = "hf:cross-encoder/nli-MiniLM2-L6-H768"
 
@@ -36,13 +36,6 @@ Seed = Annotated[int, Option(help="For all that is drawn at random.")]
 class Sizes:
     train: Annotated[int, "Rows of a mix to train on."] = 6000
     validation: Annotated[int, "Rows of a mix to validate on."] = 600
-
-
-@dataclass
-class Learning:
-    epochs: Annotated[int, "Passes over the training pairs."] = 2
-    batch_size: Annotated[int, "Pairs in a step, over all GPUs."] = 8
-    learning_rate: Annotated[float, "The first step's."] = 2e-5
 
 
 app = new_app("Natural language inference that knows nothing follows from a question.")
@@ -159,7 +152,7 @@ def mix(
 
 
 @app.command()
-@with_options(learning=Learning)
+@with_options(learning=Recipe)
 def finetune(
     files: Files,
     *,
@@ -169,7 +162,6 @@ def finetune(
     evaluation: Annotated[
         list[Path] | None, Option(help="An evaluation set, whose premises stay out. Repeatable.")
     ] = None,
-    seed: Seed = 0,
     labels: Labels = None,
     model_labels: ModelLabels = None,
     device: Device = None,
@@ -183,7 +175,6 @@ def finetune(
         out,
         validation=validation,
         evaluation=evaluation or None,
-        seed=seed,
         **options,
     )
     for epoch, accuracy in enumerate(manifest["validation_accuracy"], 1):
@@ -239,7 +230,7 @@ def evaluate(
 
 
 @app.command()
-@with_options(sizes=Sizes, learning=Learning)
+@with_options(sizes=Sizes, learning=Recipe)
 def experiment(
     ordinary: Ordinary,
     *,

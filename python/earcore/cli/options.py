@@ -40,7 +40,8 @@ def load(kb: str, reading: Group) -> "earcore.KnowledgeBase":
     parts = [part.partition("=") for text in reading["columns"] or () for part in text.split(",")]
     columns = {column(old): new.strip() or None for old, _, new in parts if old.strip()}
     subject = reading["subject"] and column(reading["subject"])
-    return earcore.load_kb(kb, **reading | {"subject": subject, "columns": columns or None})
+    chosen: Group = {"subject": subject, "columns": columns or None}
+    return earcore.load_kb(kb, **reading | chosen)
 
 
 def new_app(summary: str | None = None) -> typer.Typer:

@@ -5,7 +5,7 @@ import re
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -84,7 +84,6 @@ class Checkpoint:
         logging.set_verbosity_error()
         try:
             with self.loading():
-                model: PreTrainedModel
                 model, report = auto_class.from_pretrained(
                     self.name,
                     dtype=self.dtype,
@@ -101,7 +100,7 @@ class Checkpoint:
             raise ModelError(
                 f"hf:{self.name} lacks weights such as {lacking}, and would answer at random"
             )
-        return model
+        return cast(PreTrainedModel, model)
 
     def loading(self) -> AbstractContextManager[None]:
         # The hub, safetensors and torch each raise their own kinds.

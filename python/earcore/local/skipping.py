@@ -95,4 +95,4 @@ class _Skip:
         if self._places is None:
             return None
         whole = output.new_zeros(self._batch.shape.numel(), output.shape[-1])
-        return whole.index_copy_(0, self._places, output).unflatten(0, self._batch.shape)
+        return whole.index_copy_(0, self._places, output).view(*self._batch.shape, -1)

@@ -23,7 +23,7 @@ class SpellingTree(Generic[Node]):
 
     def __init__(self, options: Sequence[Sequence[Sequence[tuple[Node, int]]]]) -> None:
         spellings = [steps for option in options for steps in option]
-        order: list[Any] = sorted({step for steps in spellings for step in steps})  # type: ignore[type-var]
+        order: list[Any] = sorted({step for steps in spellings for step in steps})
         self.nodes: dict[Node, list[int]] = defaultdict(list)
         """In order, each with the tokens whose probabilities are needed there."""
         for node, token in order:

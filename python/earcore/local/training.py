@@ -18,17 +18,9 @@ from torch.nn.functional import cross_entropy
 from transformers import PreTrainedModel
 
 from earcore.local.classifier import Encoded, PairClassifier
+from earcore.settings import Recipe
 
 CHECKPOINT_SECONDS = 180
-
-
-@dataclass(frozen=True)
-class Recipe:
-    epochs: int = 2
-    batch_size: int = 8
-    """Over all processes, so that their number changes nothing but the time."""
-    learning_rate: float = 2e-5
-    seed: int = 0
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,9 @@ def spell(options: Options, *, in_sentence: bool = False) -> list[list[str]]:
         plain = [[word, *more] for word, more in zip(NUMERSENSE, digits, strict=True)]
     else:
         plain = _WORDS.get(options.kind) or _counts(options.largest_count)
-    cases = [str] if in_sentence else [str, str.capitalize]
-    return [list(dict.fromkeys(case(text) for case in cases for text in texts)) for texts in plain]
+    if not in_sentence:
+        plain = [texts + [text.capitalize() for text in texts] for texts in plain]
+    return [list(dict.fromkeys(texts)) for texts in plain]
 
 
 def _counts(largest: int) -> list[list[str]]:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -63,7 +63,7 @@ def judge(
             others = (CATEGORIES[1 + i] for i in shares[:, 1:].argmax(-1).tolist())
             rows += zip(chunk, shares[:, 0].tolist(), others, strict=True)
             advance(len(chunk))
-    schema = pl.Schema({"text": pl.String, "p_assertion": pl.Float64, "otherwise": CATEGORY})
+    schema: dict[str, Any] = {"text": pl.String, "p_assertion": pl.Float64, "otherwise": CATEGORY}
     known = pl.DataFrame(rows, schema, orient="row")
     found = texts.to_frame().join(known, on="text", how="left", maintain_order="left")
     category = pl.when(pl.col("p_assertion") >= LEAST_FOR_ASSERTION).then(

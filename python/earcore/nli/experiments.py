@@ -13,7 +13,7 @@ from earcore.errors import InputError
 from earcore.files import FilePath
 from earcore.models import open_model
 from earcore.nli.evaluating import UNVERIFIED, Sets, as_list, score_model
-from earcore.nli.finetuning import Recipe, checked_recipe, finetune, open_checkpoint
+from earcore.nli.finetuning import finetune, open_checkpoint
 from earcore.nli.labels import Order
 from earcore.nli.mixing import MIXES, mix_all
 from earcore.nli.pairs import TEXTS, Pairs, read_pairs
@@ -22,7 +22,7 @@ from earcore.progress import tell
 from earcore.reporting.figures import save_figure
 from earcore.reporting.nli_figures import accuracy_by_mix
 from earcore.runs.folders import claim, finished, frame_digest, new_manifest, unique_name
-from earcore.settings import Settings
+from earcore.settings import Recipe, Settings
 
 TrainingSets = dict[str, tuple[pl.DataFrame, pl.DataFrame | None]]
 
@@ -41,6 +41,7 @@ def experiment(
     epochs: int = Recipe.epochs,
     batch_size: int = Recipe.batch_size,
     learning_rate: float = Recipe.learning_rate,
+    seed: int = 0,
     keep_models: bool = False,
     device: str | None = None,
     labels: Order | None = None,
@@ -63,13 +64,14 @@ def experiment(
         epochs: As for `finetune`.
         batch_size: As for `finetune`.
         learning_rate: As for `finetune`.
+        seed: The first run's, and the one that mixes are drawn with.
         keep_models: Keep each fine-tuned model, which is otherwise deleted once it is scored.
         device: As for `finetune`.
         labels: As for `read_pairs`.
         weights: As for `detect`.
     """
-    numbers = as_list(range(seeds) if isinstance(seeds, int) else seeds, "seeds")
-    recipes = [checked_recipe(epochs, batch_size, learning_rate, seed) for seed in numbers]
+    numbers = as_list(range(seed, seed + seeds) if isinstance(seeds, int) else seeds, "seeds")
+    recipes = [Recipe(epochs, batch_size, learning_rate, number) for number in numbers]
     revisions = {name: open_checkpoint(name, device).revision for name in as_list(models, "models")}
     sets = Sets.read(ordinary, non_assertive, labels, weights, device)
     folder, notes = Path(out).expanduser(), [] if sets.is_verified else [UNVERIFIED]
@@ -79,9 +81,17 @@ def experiment(
         if data is None:
             raise InputError(f"the mix {named[0]} needs data to be drawn from")
         drawn = mix_all(
-            data, named, train=train, validation=validation, evaluation=0, exclude=sets.pairs,
-            labels=labels, weights=weights, device=device,
-        )  # fmt: skip
+            data,
+            named,
+            train=train,
+            validation=validation,
+            evaluation=0,
+            seed=seed,
+            exclude=sets.pairs,
+            labels=labels,
+            weights=weights,
+            device=device,
+        )
         training |= {m.name: (m.train, m.validation if validation else None) for m in drawn}
     claim(folder, manifest)
     runs = []

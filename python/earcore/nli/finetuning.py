@@ -5,13 +5,13 @@ from pathlib import Path
 
 import polars as pl
 
-from earcore.errors import InputError, ModelError, explaining, needing_extra, require_whole
+from earcore.errors import InputError, ModelError, explaining, needing_extra
 from earcore.files import FilePath
 from earcore.nli.labels import LABELS, Order, model_order
 from earcore.nli.pairs import TEXTS, Pairs, premise_key, premise_keys, read_pairs
 from earcore.progress import progress, tell
 from earcore.runs.folders import Manifest, claim, finish, finished, frame_digest, new_manifest
-from earcore.settings import require_amount
+from earcore.settings import Recipe
 
 with needing_extra("local", "fine-tuning"):
     import torch
@@ -20,7 +20,7 @@ with needing_extra("local", "fine-tuning"):
 
     from earcore.local.checkpoints import Checkpoint
     from earcore.local.classifier import PairClassifier
-    from earcore.local.training import Examples, Recipe, Training, accelerator_for
+    from earcore.local.training import Examples, Training, accelerator_for
 
 
 def finetune(
@@ -62,7 +62,7 @@ def finetune(
     Returns:
         The folder's manifest, with `left_out` and each epoch's `validation_accuracy`.
     """
-    recipe = checked_recipe(epochs, batch_size, learning_rate, seed)
+    recipe = Recipe(epochs, batch_size, learning_rate, seed)
     valid = None if validation is None else read_pairs(validation, labels)
     pairs = read_pairs(train, labels)
     kept = _without_leaks(pairs, [valid, evaluation])
@@ -108,14 +108,6 @@ def finetune(
     accelerator.wait_for_everyone()
     accelerator.free_memory()
     return manifest | {"complete": True}
-
-
-def checked_recipe(epochs: int, batch_size: int, learning_rate: float, seed: int) -> Recipe:
-    require_whole("epochs", epochs, 1)
-    require_whole("batch_size", batch_size, 1)
-    require_amount("learning_rate", learning_rate)
-    require_whole("seed", seed, 0)
-    return Recipe(int(epochs), int(batch_size), learning_rate, int(seed))
 
 
 def open_checkpoint(model: str, device: str | None) -> Checkpoint:

@@ -14,7 +14,7 @@ from earcore.files import FilePath, replacing, require_writable
 from earcore.nli.results import KIND, Results, open_results
 from earcore.reporting.figures import Figure, as_svg, save_figure
 from earcore.reporting.nli_figures import nli_figures
-from earcore.reporting.probing_figures import run_figures
+from earcore.reporting.probing_figures import answers_by_run, run_figures
 from earcore.reporting.sections import Section, nli_section, run_section
 from earcore.runs.folders import kind_of, read_manifest, result_folders
 from earcore.runs.run import Run, open_run
@@ -121,6 +121,7 @@ class Report:
         page = pages.get_template("report.html").render(
             sections=self.sections,
             table=brief(self._runs) if self._runs else None,
+            by_run=answers_by_run(self._runs) if len(self._runs) > 1 else None,
             listed=lambda section: _within(section.probes, MOST_PROBE_BYTES // len(self.sections)),
             as_svg=as_svg,
             as_html=as_html,

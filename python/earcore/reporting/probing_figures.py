@@ -7,7 +7,10 @@ import polars as pl
 
 from earcore.analyses.analysis import Analysis
 from earcore.errors import InputError
-from earcore.reporting.figures import WIDTH, Figure, chart, grouped_shares, shares
+from earcore.reporting.figures import PERCENT, SHARE, WIDTH, Figure, chart, grouped_shares, shares
+from earcore.runs.run import Run
+from earcore.schema import RELATIONS
+from earcore.scores.baselines import shares_of_values
 
 MOST_BARS = 24
 SHOWN_SUBJECTS = 3
@@ -49,6 +52,27 @@ def run_figures(analysis: Analysis, subjects: Sequence[str] = ()) -> dict[str, F
         "Answers that change between repeats": shares(analysis.instability, "share that changed"),
     }
     return {title: figure for title, figure in figures.items() if figure is not None}
+
+
+def answers_by_run(runs: Sequence[Run]) -> Figure:
+    """Grammar bias: form A all but removes `same`."""
+    each = (
+        shares_of_values(run.scan, "answer").select(
+            "share",
+            said=pl.col("answer").cast(pl.String).fill_null("unreadable"),
+            run=pl.lit(run.label),
+        )
+        for run in runs
+    )
+    colours = alt.Scale(
+        domain=[*RELATIONS, "unreadable"], range=["#4c78a8", "#f58518", "#72b7b2", "#bbb"]
+    )
+    bars = chart(pl.concat(each)).mark_bar()
+    return bars.encode(
+        x=alt.X("share:Q", title="share of quads", scale=SHARE, axis=PERCENT),
+        y=alt.Y("run:N", sort=None, title=None, axis=alt.Axis(labelLimit=320)),
+        color=alt.Color("said:N", scale=colours, title=None, legend=alt.Legend(orient="top")),
+    ).properties(width=WIDTH)
 
 
 def _spread(ordered: pl.DataFrame) -> pl.DataFrame:

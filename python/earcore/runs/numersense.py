@@ -151,7 +151,7 @@ class Benchmark:
 
 
 def _read(path: Path) -> pl.DataFrame:
-    rows = []
+    rows: list[tuple[str, int | None]] = []
     for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path)), 1):
         sentence, _, gold = line.strip().partition("\t")
         gold = gold.strip().strip('"').lower()

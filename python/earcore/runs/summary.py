@@ -31,7 +31,7 @@ def brief(runs: Sequence[Run]) -> pl.DataFrame:
 
     def cell(row: Row, metric: str) -> str:
         value, low, high = (row[metric + end] for end in ("", "_low", "_high"))
-        return "-" if value is None else f"{value:.3f} [{low:.2f}, {high:.2f}]"
+        return "-" if value is None else f"{value:.3f} [{low:.2f},{high:.2f}]"
 
     rows = table(runs).rows(named=True)
     spaces = ["base", "design"] if len(_by_space(runs)) > 1 else []
