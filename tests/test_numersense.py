@@ -38,6 +38,22 @@ def test_without_gold_answers_there_are_only_predictions():
     assert ranked.scores["n"].to_list() == [0, 0, 0]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a <MASK>, b.\tTwo",
+        '"a <mask>, b.",two',
+        "a\u00a0<mask>, b.;2",
+        "two\ta <mask>, b.",
+        "7\ta <mask>, b.\ttwo\tnote",
+    ],
+)
+def test_a_line_as_people_save_it(service, line):
+    Path("probes.csv").write_text(f"probe\tanswer\n{line}\n", "utf-8")
+    probes = earcore.numersense("probes.csv", "openai:m", base_url=service.url).probes
+    assert probes["probe", "gold"].rows() == [("a <mask>, b.", 2)]
+
+
 def test_a_bad_line_is_named():
     Path("probes.tsv").write_text(PROBES + "bees have <mask> legs.\tmany\n")
     with pytest.raises(InputError, match="line 5"):

@@ -33,6 +33,8 @@ def facts(text, name="kb.csv", **options):
         WIDE.replace("thing", ""),
         "".join(f",{line},\n" for line in WIDE.splitlines()),
         WIDE + WIDE,
+        "legs,thing,wheels\n4,cat,0\n0,tricycle,3\n",
+        WIDE + "\uff43\uff41\uff54,4,0\ntricycle.,0,3\n",
     ],
 )
 def test_a_wide_table_as_people_save_it(text):
@@ -47,6 +49,7 @@ def test_a_wide_table_as_people_save_it(text):
         ("kb.json", json.dumps({"things": RECORDS})),
         ("kb.json", json.dumps(pl.DataFrame(RECORDS).to_dict(as_series=False))),
         ("kb.jsonl", "\n".join(map(json.dumps, RECORDS))),
+        ("kb.jsonl", "\r".join(map(json.dumps, RECORDS))),
         ("kb.yaml", "cat: {legs: four}\ntricycle:\n  wheels: 3.0  # a comment\n"),
         ("kb.yml", "cat: &c {legs: 4, wheels: 0}\ntricycle: {<<: *c, legs: 0, wheels: 03}\n"),
     ],
@@ -59,6 +62,11 @@ def test_documents(name, text):
 def test_a_repeated_key_is_not_dropped(name):
     with pytest.raises(InputError, match="cat has 3 legs, but 4"):
         facts('{"cat": {"legs": 4}, "cat": {"legs": 3}}', name)
+
+
+def test_a_broken_record_is_named_with_its_line():
+    with pytest.raises(InputError, match="line 3: not valid JSON"):
+        facts(json.dumps(RECORDS[0]) + '\n\n{"thing": "dog",}', "kb.jsonl")
 
 
 def test_yaml_names_stay_text():
@@ -98,7 +106,8 @@ def test_columns_are_chosen_and_renamed():
     ("text", "message"),
     [
         ("name,mass,year,legs\ncat,4.5,2020,4\n", r"\['mass', 'year'\] hold no counts.*columns="),
-        ("id,name,legs\n1,cat,4\n", "subject="),
+        ("id,name,legs\n1,cat,4\n", r"\['id'\] hold no counts"),
+        ("legs,wheels\n4,0\n", "subject="),
         ("cat,4,0\ntricycle,0,3\n", "no header"),
         (WIDE + "dog,,0\n", "line 4, under legs: the count is blank"),
         (WIDE + "dog,4,-1\n", "line 4, under wheels: the count '-1'"),

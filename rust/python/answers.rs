@@ -1,5 +1,5 @@
 use super::columns::{Column, export};
-use super::interrupt::patiently;
+use super::interrupt::{FEWEST_ITEMS, patiently};
 use crate::answers::{Kind, Reader, Reading};
 use arrow_array::{Int64Array, UInt8Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
@@ -32,7 +32,13 @@ pub fn canonicalise(
     };
     let replies = Column::of_strings(&replies)?;
     let sentences = sentences.as_ref().map(Column::of_strings).transpose()?;
-    patiently(py, replies.len(), move || {
+    // A few replies take long too, if they are long.
+    let items = if replies.len() < FEWEST_ITEMS {
+        replies.len() + replies.bytes() / 100
+    } else {
+        replies.len()
+    };
+    patiently(py, items, move || {
         let (mut answers, mut statuses) = (vec![0; replies.len()], vec![OK; replies.len()]);
         let tasks = answers
             .par_chunks_mut(TASK)

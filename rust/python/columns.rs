@@ -59,6 +59,14 @@ impl Column<StringViewArray> {
         Self::new(column, |chunk| chunk.as_string_view_opt())
     }
 
+    /// Of the strings that are too long to lie in their views.
+    pub fn bytes(&self) -> usize {
+        self.chunks
+            .iter()
+            .map(StringViewArray::total_buffer_bytes_used)
+            .sum()
+    }
+
     pub fn strings(&self, rows: Range<usize>) -> impl Iterator<Item = Option<&str>> {
         self.stretches(rows).flat_map(|(chunk, rows)| {
             rows.map(move |row| chunk.is_valid(row).then(|| chunk.value(row)))

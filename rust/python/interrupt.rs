@@ -6,7 +6,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 /// Work on fewer items than this ends before anyone reaches for the key.
-const FEWEST_ITEMS: usize = 20_000;
+pub const FEWEST_ITEMS: usize = 20_000;
 
 /// Runs `work` without the GIL. After a signal it returns at once, and the work, which owns its
 /// input, runs out unobserved.

@@ -1,5 +1,6 @@
 """The `earcore` command. Each command imports what it needs, so that --help is quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -26,6 +27,9 @@ def top(
 
 
 def main() -> None:
+    # A name that the terminal cannot show must not cost the table.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(standalone_mode=False, prog_name="earcore"))
     except typer.TyperException as error:

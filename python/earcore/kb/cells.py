@@ -46,9 +46,11 @@ def read_names(table: Table, column: str) -> pl.Series:
 
 
 def one_spelling(names: pl.Series) -> pl.Series:
-    """Give names that differ only in letter case their commonest spelling."""
-    spellings = names.rename("name").value_counts().sort("count", "name", descending=True)
-    usual = pl.col("name").first().over(pl.col("name").str.to_lowercase())
+    """Give names that differ only in letter case, width or a final stop their usual spelling."""
+    name = pl.col("name")
+    spellings = names.rename("name").value_counts()
+    spellings = spellings.sort("count", name.str.len_bytes(), name, descending=[True, False, True])
+    usual = name.first().over(name.str.normalize("NFKC").str.to_lowercase().str.strip_suffix("."))
     others = spellings.with_columns(usual=usual).filter(pl.col("name") != pl.col("usual"))
     return names.replace(others["name"], others["usual"])
 

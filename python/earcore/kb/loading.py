@@ -36,7 +36,8 @@ def load_kb(
         source: A built-in name, `{subject: {element: count}}`, or a frame or file. A long table
             has the columns subject, element and count. A wide one has a row for each subject and
             a column for each element. A count of `?` or `NA` is unknown, and is never probed.
-        subject: The column of the subjects, by name or by position from 0. By default the first.
+        subject: The column of the subjects, by name or by position from 0. By default the first
+            that holds text.
         columns: A wide table's columns of counts, or a dict from them to the elements' names.
             By default all but the subjects'.
         blank: What a blank count means. By default it is an error.

@@ -98,14 +98,13 @@ def _subjects_position(table: Table) -> int:
     names = [column_name(name) for name in table.frame.columns]
     if "subject" in names:
         return names.index("subject")
-    at = next((i for i in range(len(names)) if not _is_empty(table, i)), 0)
-    is_label = names[at] and re.fullmatch(_LABELS, names[at])
-    head = cells.tidy_text(table, table.frame.columns[at]).head(SAMPLED_ROWS)
-    if is_label or (len(head) and not cells.are_no_counts(head).any()):
-        raise InputError(
-            f"{table.source}: the first column holds no names; choose the subjects' with subject="
-        )
-    return at
+    head = Table(table.frame.head(SAMPLED_ROWS), table.source)
+    for at, name in enumerate(names):
+        is_label = name and re.fullmatch(_LABELS, name)
+        texts = cells.are_no_counts(cells.tidy_text(head, head.frame.columns[at])).drop_nulls()
+        if not is_label and (texts.sum() > len(texts) / 2 or head.frame.is_empty()):
+            return at
+    raise InputError(f"{table.source}: no column holds names; choose the subjects' with subject=")
 
 
 def _all_elements(table: Table, subjects: int) -> dict[int, str | None]:

@@ -1,5 +1,6 @@
 """NumerSense: sentences with a masked number word, from no and zero to ten."""
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from earcore.asking.ask import ask, estimate_work, require_all
 from earcore.asking.questions import Job
 from earcore.errors import InputError
 from earcore.files import FilePath, read_text
+from earcore.kb.cells import tidy
 from earcore.models import open_model
 from earcore.models.protocol import Options
 from earcore.models.spellings import NUMERSENSE
@@ -91,7 +93,7 @@ def holds_masked_sentences(name: str) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        head = file.read(4096).replace(b"\0", b"")
+        head = file.read(4096).replace(b"\0", b"").lower()
     # A base with `<mask>` in one of its names is no such file.
     lines = [line for line in head.splitlines() if line.strip()]
     return 2 * sum(b"<mask>" in line for line in lines) > len(lines)
@@ -152,10 +154,14 @@ class Benchmark:
 
 def _read(path: Path) -> pl.DataFrame:
     rows: list[tuple[str, int | None]] = []
-    for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path)), 1):
-        sentence, _, gold = line.strip().partition("\t")
-        gold = gold.strip().strip('"').lower()
-        if "<mask>" not in sentence and not (rows and sentence):
+    for number, line in enumerate(io.StringIO(read_text(path), None), 1):
+        # A spreadsheet may have put a comma or a semicolon for the tab.
+        cells = re.split(
+            r'\t|(?<=[.!?"]) ?[,;](?= ?"?\w*"?$)', re.sub("(?i)<mask>", "<mask>", line.strip())
+        )
+        at = next((i for i, cell in enumerate(cells) if "<mask>" in cell), 0)
+        sentence, gold = cells.pop(at), (cells[at:] or cells or [""])[0].strip(' "').lower()
+        if "<mask>" not in sentence and gold not in _COUNTS and not (rows and sentence):
             continue  # an empty line, a title or a header
         if sentence.count("<mask>") != 1 or gold not in ("", *_COUNTS):
             raise InputError(
@@ -164,7 +170,8 @@ def _read(path: Path) -> pl.DataFrame:
             )
         if re.fullmatch('"([^"]|"")*"', sentence):
             sentence = sentence[1:-1].replace('""', '"')
-        rows.append((sentence.strip(), _COUNTS.get(gold)))
+        rows.append((sentence, _COUNTS.get(gold)))
     if not rows:
         raise InputError(f"{path} holds no sentence with a <mask>")
-    return pl.DataFrame(rows, {"probe": pl.String, "gold": pl.Int64}, orient="row")
+    probes = pl.DataFrame(rows, {"probe": pl.String, "gold": pl.Int64}, orient="row")
+    return probes.with_columns(tidy(probes["probe"]))

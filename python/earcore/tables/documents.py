@@ -1,12 +1,15 @@
-"""Dicts, JSON and YAML: records, columns, or `{subject: {element: count}}`."""
+"""Dicts, JSON, JSONL and YAML: records, columns, or `{subject: {element: count}}`."""
 
+import io
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from polars.exceptions import PolarsError
 
 from earcore.errors import InputError, explaining
 from earcore.files import read_text
@@ -32,6 +35,18 @@ def read_json(path: Path, _: Hints) -> Table:
     with explaining(f"{path} is not valid JSON", ValueError, RecursionError):
         data = json.loads(read_text(path), object_pairs_hook=_Entries, parse_int=str)
     return table_of(data, str(path))
+
+
+def read_jsonl(path: Path, _: Hints) -> Table:
+    text = read_text(path)
+    with suppress(PolarsError):
+        return Table(pl.read_ndjson(text.encode(), infer_schema_length=None), str(path))
+    # Python is slower, but names the line at fault, and takes the NaN that it writes itself.
+    records = []
+    for number, line in enumerate(io.StringIO(text, None), 1):
+        with explaining(f"{path}, line {number}: not valid JSON", ValueError, RecursionError):
+            records += [json.loads(line)] if line.strip() else []
+    return _records(records, str(path))
 
 
 def read_yaml(path: Path, _: Hints) -> Table:

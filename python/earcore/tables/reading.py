@@ -11,9 +11,9 @@ import polars as pl
 from polars.exceptions import PolarsError
 
 from earcore.errors import InputError, TooLargeError, explaining
-from earcore.files import FilePath, read_text
+from earcore.files import FilePath
 from earcore.tables.delimited import read_delimited
-from earcore.tables.documents import read_json, read_yaml, table_of
+from earcore.tables.documents import read_json, read_jsonl, read_yaml, table_of
 from earcore.tables.table import Hints, Table, column_name
 from earcore.tables.workbooks import read_workbook
 
@@ -27,14 +27,10 @@ def _read_parquet(path: Path, _: Hints) -> Table:
     return Table(pl.read_parquet(path, glob=False), str(path))
 
 
-def _read_jsonl(path: Path, _: Hints) -> Table:
-    return Table(pl.read_ndjson(read_text(path).encode(), infer_schema_length=None), str(path))
-
-
 READERS: dict[str, Callable[[Path, Hints], Table]] = {
     ".parquet": _read_parquet,
     ".json": read_json,
-    **dict.fromkeys([".jsonl", ".ndjson"], _read_jsonl),
+    **dict.fromkeys([".jsonl", ".ndjson"], read_jsonl),
     **dict.fromkeys([".yaml", ".yml"], read_yaml),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], read_workbook),
 }
