@@ -6,8 +6,7 @@ import polars as pl
 from harness import finish, race, random_base, target
 
 import earcore
-from earcore.schema import RELATION
-from earcore.space.quads import COLUMNS
+from earcore.schema import QUAD_COLUMNS, RELATION
 
 
 def side(frame, suffix):
@@ -18,7 +17,7 @@ def with_relation(quads):
     a, b = pl.col("count_a"), pl.col("count_b")
     less, same, more = (pl.lit(name, RELATION) for name in ("less", "same", "more"))
     relation = pl.when(a < b).then(less).when(a > b).then(more).otherwise(same)
-    return quads.with_columns(relation=relation).select(COLUMNS).collect()
+    return quads.with_columns(relation=relation).select(QUAD_COLUMNS).collect()
 
 
 def from_codes(codes, facts):
@@ -64,7 +63,7 @@ def numpy_blocks(facts, double_null):
     widths = asked.sum(1)
     size = int((widths**2).sum())
     types = [subject_code, code, counts.dtype] * 2
-    out = {name: np.empty(size, dtype) for name, dtype in zip(COLUMNS, types, strict=False)}
+    out = {name: np.empty(size, dtype) for name, dtype in zip(QUAD_COLUMNS, types, strict=False)}
     start = 0
     # Pairs of one width are written together, so Python loops over widths and not pairs.
     for width in np.unique(widths[widths > 0]):

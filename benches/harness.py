@@ -1,6 +1,7 @@
 """What the benchmarks share: inputs, timing and the verdict on each target."""
 
 import random
+import re
 import sys
 import time
 from pathlib import Path
@@ -29,6 +30,11 @@ def seconds(work):
     start = time.perf_counter()
     result = work()  # noqa: F841 (freeing it is not timed)
     return time.perf_counter() - start
+
+
+def peak_megabytes():
+    """Of this process alone: getrusage would count its parent's too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3
 
 
 def race(title, items, contestants, check=None, rounds=3, streak=3):

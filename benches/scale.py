@@ -1,6 +1,5 @@
 """Spaces too large to build: loading, size, samples, slices and streaming."""
 
-import resource
 import subprocess
 import sys
 import tempfile
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import finish, random_base, require, seconds
+from harness import finish, peak_megabytes, random_base, require, seconds
 
 import earcore
 
@@ -27,10 +26,6 @@ def large_base(path):
     facts.with_columns(
         pl.format(f"{name} {{}}", name).alias(name) for name in ("subject", "element")
     ).write_csv(path)
-
-
-def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
 
 
 def sample(path, double_null):

@@ -1,3 +1,5 @@
+import csv
+import random
 from pathlib import Path
 
 import polars as pl
@@ -5,6 +7,7 @@ import pytest
 
 import earcore
 from earcore.errors import InputError
+from earcore.tables.reading import read_table
 
 CLEAN = "subject,element,count\ncat,legs,4\ncat,tails,1\ntricycle,wheels,3\n"
 FACTS = [
@@ -118,3 +121,15 @@ def test_the_overview_shows_what_was_understood(cli):
     assert "glass and glasses, knife and knives, leg and legs\n" in shown
     assert f"{earcore.Space('kb.csv', include_double_null=True).size:,}" in shown
     assert "does a typical" in shown
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_quoted_cells_are_read_as_they_were_written(seed):
+    draws, delimiter = random.Random(seed), ",;\t|"[seed % 4]
+    signs = ["a", "b c", "é", '"', '""', ",", ";", "|", "\n", "\r\n", ""]
+    rows = [tuple("x" + "".join(draws.choices(signs, k=3)) for _ in "ab") for _ in range(4)]
+    with Path("table.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=delimiter).writerows([("one", "two"), *rows, ("", "last")])
+    table = read_table("table.csv", ["one", "two"], "a table")
+    assert table.frame.rows() == [*rows, ("", "last")]
+    assert table.place(4) == f"line {len(Path('table.csv').read_bytes().splitlines())}"

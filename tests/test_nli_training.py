@@ -11,6 +11,7 @@ from nli_data import ASSERTIONS, BOTH, NON_ASSERTIVE, ORDINARY
 from safetensors.torch import load_file
 from tiny import saved, tiny, tokenizer_of
 
+import earcore
 from earcore import nli
 from earcore.errors import InputError
 from earcore.local import training
@@ -106,4 +107,5 @@ def test_an_experiment_is_extended_and_ends_in_figure_1(capsys):
     assert len(second.scores) == 2 * 2 * 3
     assert not second.scores["gated"].any()
     assert "ec1_n3" in Path("out/figure-1.svg").read_text()
+    assert "tuned on ec1_n3 is right on" in earcore.report("out").read_text("utf-8")
     assert not list(Path("out").rglob("*.safetensors"))

@@ -101,10 +101,8 @@ def test_the_docs(page, cli):
         assert (page.parent / target).exists()
     for program in re.findall(r"```python\n(.*?)```", text, re.S):
         exec(program, {})
-    for line in re.findall(
-        r"(?m)^earcore (?:run|expand|score|merge|compare|report|kb|nli) .*", text
-    ):
-        words = shlex.split(line, comments=True)[1:]
+    commands = r"(?m)^(\$ )?earcore ((?:run|expand|score|merge|compare|report|kb|nli) .*)"
+    for is_sketch, line in re.findall(commands, text):
         # A command that needs a model or a file of the user's is only parsed.
-        is_whole = "baseline:" in line or words[0] in ("expand", "merge", "compare", "report", "kb")
-        assert cli(*words, *[] if is_whole else ["--help"]).returncode == 0, line
+        is_whole = not is_sketch and re.search("baseline:|^(expand|merge|compare|report) ", line)
+        assert cli(*shlex.split(line), *[] if is_whole else ["--help"]).returncode == 0, line

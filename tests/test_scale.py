@@ -75,6 +75,7 @@ def test_merged_shards_are_the_whole_run(cli, service, flags):
     command = ["run", "polygons", "-m", "openai:m", "--base-url", service.url, *flags, "-o"]
     for i in range(3):
         assert cli(*command, f"part{i}", "--shard", f"{i}/3").returncode == 0
+    assert "estimate" not in earcore.open_run("part0").scores.columns
     assert "missing, first 1/3" in cli("merge", "part0", "part2", "-o", "merged").stderr
     assert cli("merge", "part2", "part0", "part1", "-o", "merged").returncode == 0
     assert cli(*command, "whole").returncode == 0

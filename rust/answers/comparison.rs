@@ -9,8 +9,11 @@ use crate::relation::Relation::{self, Less, More, Same};
 /// How far from a comparative its subjects and its `than` are sought.
 const REACH: usize = 24;
 
+/// A sentence without one of these offers no relation.
+pub const CUES: [Tag; 3] = [Tag::Comparative, Tag::Multiplier, Tag::Many];
+
 fn is_cue(tag: Tag) -> bool {
-    matches!(tag, Tag::Comparative | Tag::Multiplier | Tag::Many)
+    CUES.contains(&tag)
 }
 
 pub fn find(words: &[Word], probe: &Probe) -> Option<Found> {

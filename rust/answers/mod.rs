@@ -137,6 +137,7 @@ impl Search<'_> {
     fn offered_by(&mut self, words: &[Word], tags: Tags, probe: &Probe) -> Option<Found> {
         let find = |words: &[Word]| match self.kind {
             Kind::Count => count::find(self.reply, words, probe),
+            Kind::Relation if !tags.any(&comparison::CUES) => None,
             Kind::Relation => comparison::find(words, probe),
             Kind::YesNo => yes_no::find(words),
         };

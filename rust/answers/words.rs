@@ -258,7 +258,8 @@ fn leading_letters(bytes: &[u8], at: usize) -> (u64, usize, Option<u8>) {
 
 /// Chinese, Japanese and Korean put no space before a number, so their signs only separate words.
 fn is_letter(symbol: char) -> bool {
-    symbol < '\u{2000}' && symbol.is_alphabetic()
+    // Looking a letter up takes as long as reading ten words.
+    matches!(symbol, 'ß'..='ö' | 'ø'..='ɏ') || (symbol < '\u{2000}' && symbol.is_alphabetic())
 }
 
 fn run(bytes: &[u8], belongs: impl Fn(&u8) -> bool) -> usize {

@@ -95,15 +95,18 @@ impl Codes for Strings<'_> {
     fn decode(&self, rows: Range<usize>, into: &mut [u32]) {
         let mut into = into.iter_mut();
         for (chunk, rows) in self.values.stretches(rows) {
-            // Equal views are equal strings, and three of a quad's four names seldom change.
-            let mut last = None;
+            // Three of a quad's four names seldom change, and equal views are equal strings.
+            let (mut last_view, mut last_name, mut last_code) = (None, None, MISSING);
             for (row, code) in rows.zip(&mut into) {
                 let view = chunk.is_valid(row).then(|| chunk.views()[row]);
-                *code = match last {
-                    Some((seen, code)) if seen == view => code,
-                    _ => number(self.numbering, view.map(|_| chunk.value(row))),
-                };
-                last = Some((view, *code));
+                if view != last_view {
+                    let name = view.map(|_| chunk.value(row));
+                    if name != last_name {
+                        last_code = number(self.numbering, name);
+                    }
+                    (last_view, last_name) = (view, name);
+                }
+                *code = last_code;
             }
         }
     }

@@ -6,6 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from earcore.analyses import facts, quads
+from earcore.analyses.findings import findings
 from earcore.files import FilePath
 from earcore.runs.run import Run, as_run, mean_of_repeats
 from earcore.schema import FACT_NAMES, QUAD_NAMES
@@ -142,8 +143,6 @@ class Analysis:
     @cached_property
     def findings(self) -> pl.DataFrame:
         """The faults that stand out: a `finding`'s name, and a `sentence` about it."""
-        from earcore.analyses.findings import findings
-
         return pl.DataFrame(
             list(findings(self)), dict.fromkeys(["finding", "sentence"], pl.String), orient="row"
         )

@@ -3,8 +3,8 @@
 import polars as pl
 
 from earcore import _core
-from earcore.errors import InputError
 from earcore.kb.numerals import SMALL, TENS
+from earcore.tables.cells import tidy_text
 from earcore.tables.table import Table
 
 LARGEST_COUNT = 10**15
@@ -12,27 +12,6 @@ LONGEST_NAME = 500
 UNKNOWN_MARKS = ["?", "na", "n/a", "#n/a", "unknown"]
 
 _NUMBER_WORD = "|".join([*SMALL, *TENS, "dozen", "hundred", "thousand", "million", "billion"])
-
-
-def as_text(table: Table, column: str) -> pl.Series:
-    cells = table.frame[column]
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
-        raise InputError(f"{table.source}: {column} holds {cells.dtype}, not text or numbers")
-    return cells.cast(pl.String)
-
-
-def tidy(cells: pl.Series) -> pl.Series:
-    """With single spaces and no invisible characters."""
-    # Cells repeat, so only the distinct ones are tidied.
-    untidy = cells.unique()
-    clean = untidy.str.replace_all("[\u200b\ufeff\u00ad]", "").str.normalize("NFC")
-    clean = clean.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
-    changed = clean != untidy
-    return cells.replace(untidy.filter(changed), clean.filter(changed))
-
-
-def tidy_text(table: Table, column: str) -> pl.Series:
-    return tidy(as_text(table, column).fill_null(""))
 
 
 def read_names(table: Table, column: str) -> pl.Series:

@@ -9,6 +9,7 @@ import polars as pl
 
 from earcore.errors import InputError, TooLargeError
 from earcore.kb import cells
+from earcore.tables.cells import tidy_text
 from earcore.tables.reading import require_columns, with_columns
 from earcore.tables.table import Hints, Table, column_name
 
@@ -91,7 +92,7 @@ def _position(table: Table, column: Column) -> int:
 
 def _is_empty(table: Table, position: int) -> bool:
     name = table.frame.columns[position]
-    return not name.strip() and (cells.tidy_text(table, name) == "").all()
+    return not name.strip() and (tidy_text(table, name) == "").all()
 
 
 def _subjects_position(table: Table) -> int:
@@ -101,7 +102,7 @@ def _subjects_position(table: Table) -> int:
     head = Table(table.frame.head(SAMPLED_ROWS), table.source)
     for at, name in enumerate(names):
         is_label = name and re.fullmatch(_LABELS, name)
-        texts = cells.are_no_counts(cells.tidy_text(head, head.frame.columns[at])).drop_nulls()
+        texts = cells.are_no_counts(tidy_text(head, head.frame.columns[at])).drop_nulls()
         if not is_label and (texts.sum() > len(texts) / 2 or head.frame.is_empty()):
             return at
     raise InputError(f"{table.source}: no column holds names; choose the subjects' with subject=")
@@ -141,9 +142,7 @@ def _unpivot(table: Table, at: int, elements: dict[int, str]) -> _Unpivoted:
 def _require_counts(long: _Unpivoted, elements: list[str]) -> None:
     is_sampled = pl.int_range(pl.len()) % max(1, len(long.wide.frame)) < SAMPLED_ROWS
     sample = Table(long.frame.filter(is_sampled), long.source)
-    faults = sample.frame.with_columns(
-        is_other=cells.are_no_counts(cells.tidy_text(sample, "count"))
-    )
+    faults = sample.frame.with_columns(is_other=cells.are_no_counts(tidy_text(sample, "count")))
     mostly = faults.group_by("element").agg(pl.col("is_other").mean() > 0.5).filter("is_other")
     suspects = set(mostly["element"])
     others = [e for e in elements if e in suspects or re.fullmatch(_LABELS, column_name(e))]

@@ -9,8 +9,8 @@ import polars as pl
 from earcore.answers import Texts, as_strings
 from earcore.errors import InputError, explaining, needing_extra
 from earcore.files import FilePath
-from earcore.kb.cells import tidy
 from earcore.progress import progress
+from earcore.tables.cells import tidy
 
 if TYPE_CHECKING:
     from earcore.local.detector import Detector

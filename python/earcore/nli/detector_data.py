@@ -9,10 +9,10 @@ import polars as pl
 
 from earcore.errors import InputError, needing_extra, require_whole
 from earcore.files import FilePath, read_text, replacing, require_writable
-from earcore.kb.cells import tidy_text
 from earcore.nli.detecting import CATEGORIES, CATEGORY, detect
 from earcore.nli.pairs import Pairs, sources_in
 from earcore.progress import progress, tell
+from earcore.tables.cells import tidy_text
 from earcore.tables.reading import read_table
 
 _SENTENCE = dict.fromkeys(["premise", "sentence1", "text", "sentences"], "sentence")

@@ -9,7 +9,6 @@ import polars as pl
 
 from earcore.errors import InputError
 from earcore.files import FilePath
-from earcore.kb.cells import tidy_text
 from earcore.models import open_model
 from earcore.models.protocol import Model
 from earcore.nli.detecting import CATEGORIES, judge
@@ -20,6 +19,7 @@ from earcore.nli.results import ASSERTIVE, KIND, NON_ASSERTIVE, ORDINARY, Result
 from earcore.runs.folders import frame_digest, new_manifest, require_free
 from earcore.scores.intervals import clustered_share
 from earcore.settings import Settings
+from earcore.tables.cells import tidy_text
 from earcore.tables.table import Table
 
 UNVERIFIED = (

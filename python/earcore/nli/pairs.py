@@ -10,7 +10,6 @@ from dataclasses import replace
 import polars as pl
 
 from earcore.errors import InputError
-from earcore.kb.cells import as_text, tidy_text
 from earcore.nli.labels import (
     LABEL,
     LABELS,
@@ -22,6 +21,7 @@ from earcore.nli.labels import (
     named_order,
 )
 from earcore.progress import tell
+from earcore.tables.cells import as_text, tidy_text
 from earcore.tables.reading import TableSource, read_table
 from earcore.tables.table import Table
 

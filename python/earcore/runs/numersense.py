@@ -14,7 +14,6 @@ from earcore.asking.ask import ask, estimate_work, require_all
 from earcore.asking.questions import Job
 from earcore.errors import InputError
 from earcore.files import FilePath, read_text
-from earcore.kb.cells import tidy
 from earcore.models import open_model
 from earcore.models.protocol import Options
 from earcore.models.spellings import NUMERSENSE
@@ -29,6 +28,7 @@ from earcore.runs.folders import (
 )
 from earcore.scores.intervals import clustered_share
 from earcore.settings import Settings
+from earcore.tables.cells import tidy
 from earcore.tables.text import grid
 from earcore.tables.writing import write_table
 

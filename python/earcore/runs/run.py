@@ -70,12 +70,11 @@ class Run:
     @cached_property
     def scores(self) -> pl.DataFrame:
         """`score`'s columns, a sample's `estimate` and `sampling_error`, and repeats' `spread`."""
-        each = []
+        design, each = self.manifest["design"], []
+        # A shard of a sample is no sample of the whole space.
+        is_sample = "seed" in design and "shard" not in design
         for (judge, quads), (facts, _) in zip(self.judges, self.answered, strict=True):
             shares = judge.shares(quads)
-            is_sample = (
-                "sample" in self.manifest["design"] or "precision" in self.manifest["design"]
-            )
             each.append(
                 estimates(shares, judge, facts, self.manifest) if is_sample else over_facts(shares)
             )

@@ -19,6 +19,8 @@ from earcore.tables.table import Hints, Table
 from earcore.tables.writing import FORMULA_START
 
 DELIMITERS = ",;\t|"
+# A text file holds no NUL.
+_CELL_END, _RECORD_END, _LINE_END = "\0,", "\0.", r"\r\n?|\n"
 _WELL_QUOTED = r'^ *"([^"]|"")*"$'
 
 
@@ -28,12 +30,7 @@ def read_delimited(path: Path, hints: Hints) -> Table:
         raise InputError(f"{path} is not a text file")
     csv.field_size_limit(2**31 - 1)
     delimiter = _delimiter(list(islice(io.StringIO(text[: 2**22], None), HEAD_ROWS)), hints)
-    every_line = pl.Series([re.sub(r"\r\n?", "\n", text)]).str.split("\n")
-    rows = every_line.explode(empty_as_null=False).str.split(delimiter)
-    lines = pl.int_range(1, len(rows) + 1, eager=True)
-    if '"' in text and not (delimiter == "\t" and _quotes_are_text(rows)):
-        starts, records = zip(*_records(path, text, delimiter), strict=True)
-        rows, lines = pl.Series(records).str.split("\0"), pl.Series(starts)
+    rows, lines = _rows(path, text, delimiter)
     table = table_in(rows, lines, str(path), hints)
     cells = pl.all().str.strip_chars_start(" ").str.replace(f"^'({FORMULA_START})", "$1")
     return replace(table, frame=table.frame.select(cells))
@@ -56,6 +53,48 @@ def _delimiter(head: list[str], hints: Hints) -> str:
     return max(DELIMITERS, key=fitness)
 
 
+def _rows(path: Path, text: str, delimiter: str) -> tuple[pl.Series, pl.Series]:
+    """Each record's cells, and its first line."""
+    if delimiter == "\t" and '"' in text:
+        lines = _pieces(re.sub(r"\r\n?", "\n", text), "\n").str.split(delimiter)
+        if _quotes_are_text(lines):
+            return lines, pl.int_range(1, len(lines) + 1, eager=True)
+    records = _well_quoted_records(text, delimiter)
+    if records is None:
+        starts, joined = zip(*_records(path, text, delimiter), strict=True)
+        return pl.Series(joined).str.split(_CELL_END), pl.Series(starts)
+    heights = records.str.count_matches(_LINE_END).cast(pl.Int64) + 1
+    return records.str.split(_CELL_END), heights.cum_sum() - heights + 1
+
+
+def _pieces(text: str, separator: str) -> pl.Series:
+    return pl.Series([text]).str.split(separator).explode(empty_as_null=False)
+
+
+def _well_quoted_records(text: str, delimiter: str) -> pl.Series | None:
+    """As `_records`, but several times faster. None if some quote does not enclose a cell."""
+    parts = _pieces(text, '"').to_frame("part").with_row_index()
+    part, index, edge = pl.col("part"), pl.col("index"), f"[{delimiter}\\r\\n]"
+    is_inside, is_first, is_last = index % 2 == 1, index == 0, index == len(parts) - 1
+    closes, opens = (
+        is_first | part.str.contains(f"^{edge}"),
+        is_last | part.str.contains(f"{edge} *$"),
+    )
+    if (
+        len(parts) % 2 == 0
+        or not parts.select((is_inside | (part == "") | closes & opens).all()).item()
+    ):
+        return None
+    outside = part.str.replace_all(_LINE_END, _RECORD_END).str.replace_all(
+        delimiter, _CELL_END, literal=True
+    )
+    is_doubled = (part == "") & ~is_first & ~is_last
+    marked = pl.when(is_inside).then(part).when(is_doubled).then(pl.lit('"')).otherwise(outside)
+    return parts.select(
+        marked.str.join("").str.split(_RECORD_END).explode(empty_as_null=False)
+    ).to_series()
+
+
 def _quotes_are_text(rows: pl.Series) -> bool:
     """As in MNLI's files: every line is a whole row, and some quote encloses no cell."""
     widths = rows.list.len().filter(rows.list.join("") != "")
@@ -66,7 +105,7 @@ def _quotes_are_text(rows: pl.Series) -> bool:
 
 
 def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, str]]:
-    """Each record's first line, and its cells joined by NUL."""
+    """Each record's first line, and its joined cells."""
     lines = io.StringIO(text, newline="").readlines()
     read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
     reader, start = read(lines), 0
@@ -75,5 +114,5 @@ def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, str]]
             # A stray quote would otherwise swallow the rows below it.
             with explaining(f"{path}, line {start + 1}: a quote is not closed", csv.Error):
                 next(read(lines[start : reader.line_num], strict=True))
-        yield start + 1, "\0".join(cells)
+        yield start + 1, _CELL_END.join(cells)
         start = reader.line_num

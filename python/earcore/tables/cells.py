@@ -1,0 +1,27 @@
+"""A table's cells as text."""
+
+import polars as pl
+
+from earcore.errors import InputError
+from earcore.tables.table import Table
+
+
+def as_text(table: Table, column: str) -> pl.Series:
+    cells = table.frame[column]
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"{table.source}: {column} holds {cells.dtype}, not text or numbers")
+    return cells.cast(pl.String)
+
+
+def tidy(cells: pl.Series) -> pl.Series:
+    """With single spaces and no invisible characters."""
+    # Cells repeat, so only the distinct ones are tidied.
+    untidy = cells.unique()
+    clean = untidy.str.replace_all("[\u200b\ufeff\u00ad]", "").str.normalize("NFC")
+    clean = clean.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
+    changed = clean != untidy
+    return cells.replace(untidy.filter(changed), clean.filter(changed))
+
+
+def tidy_text(table: Table, column: str) -> pl.Series:
+    return tidy(as_text(table, column).fill_null(""))
