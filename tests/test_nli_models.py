@@ -35,6 +35,13 @@ def test_shares_equal_the_pipelines():
         assert row[f"p_{row['label']}"] == pytest.approx(theirs["score"], abs=1e-4)
 
 
+@torch.inference_mode()
+def test_a_caller_may_be_in_inference_mode():
+    tokenizer = tokenizer_of(NLI_MODEL)
+    model = saved(tiny("bert", tokenizer, "SequenceClassification", num_labels=3), tokenizer)
+    assert len(nli.predict(PAIRS, model, model_labels="e,n,c")) == len(PAIRS)
+
+
 def test_unnamed_labels_are_found_on_known_pairs(capsys):
     names = {"id2label": {i: f"LABEL_{i}" for i in range(3)}, "label2id": {}}
     model = transformers.AutoModelForSequenceClassification.from_pretrained(NLI_MODEL, **names)

@@ -96,6 +96,7 @@ def test_a_large_run_is_read_again_without_being_held(ask, monkeypatch):
     streamed = earcore.open_run("run").reread()
     assert_frame_equal(earcore.table(streamed), earcore.table(held))
     streamed.save("run")
+    assert_frame_equal(earcore.table(streamed), earcore.table(held))
     assert "quads" not in vars(streamed)
     assert earcore.open_run("run").quads.equals(held.quads)
 

@@ -8,7 +8,7 @@ use arrow_array::{Array, Float64Array, Int64Array, UInt8Array};
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use pyo3_arrow::{PyArray, PyChunkedArray};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pyo3::create_exception!(_core, ScoreFault, PyException, "Holds a kind and a row.");
 
@@ -50,10 +50,12 @@ impl Facts {
     }
 
     /// Each quad's metrics, as the bits of a byte.
-    fn flags(&self, py: Python, quads: [PyChunkedArray; 5]) -> PyResult<PyArray> {
-        let flags =
-            py.detach(|| self.reading(&quads, None, |quads| score::flags(&self.facts, quads)))?;
-        Ok(export(UInt8Array::from(flags)))
+    fn flags(this: Py<Self>, py: Python, quads: [PyChunkedArray; 5]) -> PyResult<PyArray> {
+        let flags = patiently(py, rows(&quads), move || {
+            let own = this.get();
+            own.reading(&quads, None, |quads| score::flags(&own.facts, quads))
+        });
+        Ok(export(UInt8Array::from(flags??)))
     }
 
     /// The fields of a `whole::Tally`.
@@ -76,12 +78,16 @@ impl Facts {
         let columns = columns.map(|(column, kind)| codes(column, &self.numberings[kind]));
         let columns = columns.collect::<PyResult<Vec<_>>>()?;
         Ok(work(&Quads {
-            len: quads[0].chunks().iter().map(Array::len).sum(),
+            len: rows(quads),
             names: std::array::from_fn(|i| &*columns[i]),
             answer: &*columns[4],
             flags,
         })?)
     }
+}
+
+fn rows(quads: &[PyChunkedArray; 5]) -> usize {
+    quads[0].chunks().iter().map(Array::len).sum()
 }
 
 fn read_rows(
@@ -116,10 +122,14 @@ enum Sums {
     Weighted(score::Scorer<f64>),
 }
 
-#[pyclass]
+fn locked(sums: &Mutex<Sums>) -> MutexGuard<'_, Sums> {
+    sums.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[pyclass(frozen)]
 pub struct Scorer {
     facts: Py<Facts>,
-    sums: Sums,
+    sums: Arc<Mutex<Sums>>,
 }
 
 #[pymethods]
@@ -139,37 +149,39 @@ impl Scorer {
             false => Sums::Counted(score::Scorer::new(&facts.get().facts, grouping)),
             true => Sums::Weighted(score::Scorer::new(&facts.get().facts, grouping)),
         };
+        let sums = Arc::new(Mutex::new(sums));
         Ok(Self { facts, sums })
     }
 
     /// Returns whether all quads so far came in the space's order.
     fn add(
-        &mut self,
+        &self,
         py: Python,
         quads: [PyChunkedArray; 5],
         weights: Option<PyChunkedArray>,
         flags: Option<PyChunkedArray>,
     ) -> PyResult<bool> {
-        let (own, sums) = (self.facts.get(), &mut self.sums);
-        py.detach(|| {
-            let weights = weights
-                .as_ref()
-                .map(values::<Float64Type>)
-                .transpose()?
-                .unwrap_or_default();
+        let (facts, sums) = (self.facts.clone_ref(py), self.sums.clone());
+        patiently(py, rows(&quads), move || {
+            let weights = weights.as_ref().map(values::<Float64Type>).transpose()?;
             let flags = flags.as_ref().map(values::<UInt8Type>).transpose()?;
-            own.reading(&quads, flags.as_deref(), |quads| match sums {
-                Sums::Counted(sums) => sums.add(&own.facts, quads, |_| 1).map(|()| sums.ascends),
-                Sums::Weighted(sums) => sums
-                    .add(&own.facts, quads, |row| weights[row])
-                    .map(|()| sums.ascends),
+            let (own, weights) = (facts.get(), weights.unwrap_or_default());
+            own.reading(&quads, flags.as_deref(), |quads| {
+                match &mut *locked(&sums) {
+                    Sums::Counted(sums) => {
+                        sums.add(&own.facts, quads, |_| 1).map(|()| sums.ascends)
+                    }
+                    Sums::Weighted(sums) => sums
+                        .add(&own.facts, quads, |row| weights[row])
+                        .map(|()| sums.ascends),
+                }
             })
-        })
+        })?
     }
 
     /// A row for each group and metric, and a column for each field of a `Share`.
-    fn finish(&mut self, py: Python) -> Vec<(&'static str, PyArray)> {
-        let shares = py.detach(|| match &mut self.sums {
+    fn finish(&self, py: Python) -> Vec<(&'static str, PyArray)> {
+        let shares = py.detach(|| match &mut *locked(&self.sums) {
             Sums::Counted(sums) => sums.finish(),
             Sums::Weighted(sums) => sums.finish(),
         });

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from itertools import islice
 
+import torch
 from transformers import AutoModelForSequenceClassification
 
 from earcore.asking.costs import Budget
@@ -42,6 +43,8 @@ class ClassifierModel(Model):
                 for i, own in within_memory(classifier.run, rows, self._checkpoint.device):
                     deliver(window[i].key, Reply(self.labels[own.index(max(own))], None, own))
 
+    # Finding the idle tokens takes a backward pass, whatever mode the caller is in.
+    @torch.inference_mode(False)
     def _classifier(self) -> PairClassifier:
         checkpoint = self._checkpoint
         key = checkpoint.name, checkpoint.revision, checkpoint.dtype, checkpoint.device

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
 
+import torch
 from transformers import (
     AutoModelForCausalLM,
     AutoModelForMaskedLM,
@@ -186,6 +187,7 @@ class MaskedModel(LanguageModel):
     method, fills_sentences = "mask filled", True
 
     @cached_property
+    @torch.inference_mode(False)
     def filler(self) -> MaskFiller:
         filler = MaskFiller(self._checkpoint.load(AutoModelForMaskedLM), self._tokenizer)
         pack_linear_layers(filler.model)

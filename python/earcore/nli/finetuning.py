@@ -7,7 +7,7 @@ import polars as pl
 
 from earcore.errors import InputError, ModelError, explaining, needing_extra
 from earcore.files import FilePath
-from earcore.nli.labels import LABELS, Order, model_order
+from earcore.nli.labels import LABELS, Order, given_order, model_order
 from earcore.nli.pairs import TEXTS, Pairs, premise_key, premise_keys, read_pairs
 from earcore.progress import progress, tell
 from earcore.runs.folders import Manifest, claim, finish, finished, frame_digest, new_manifest
@@ -73,7 +73,7 @@ def finetune(
         model={
             "name": model,
             "revision": checkpoint.revision,
-            "labels": model_labels and list(model_labels),
+            "labels": model_labels and given_order(model_labels, "model_labels"),
         },
         data=[frame_digest(rows.select(*TEXTS, "label")) for rows in sets],
         recipe=asdict(recipe),
