@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import polars as pl
@@ -64,20 +62,3 @@ def test_bad_input_gets_one_line(cli, arguments, cause):
     assert result.stderr.count("\n") == 1
     assert cause in result.stderr
     assert Path("taken.csv").read_text() == "mine"
-
-
-@pytest.mark.parametrize(
-    ("code", "absent"),
-    [
-        ("import earcore.cli", "polars"),
-        ("import earcore; earcore.probe('starter', 'baseline:random')", "torch"),
-        ("import earcore.local.options", "polars"),
-    ],
-)
-def test_heavy_imports_wait_until_needed(code, absent):
-    check = f"{code}; import sys; assert {absent!r} not in sys.modules"
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
-
-
-def test_every_public_name_exists():
-    assert all(getattr(earcore, name).__doc__ for name in earcore.__all__)

@@ -49,9 +49,9 @@ def test_an_answer_store_of_format_1_answers(kb, tmp_path):
     assert earcore.probe(kb, "openai:m", base_url=address).quads.equals(stored.quads)
 
 
-def test_every_public_name_loads():
+def test_every_public_name_has_a_docstring():
     for package in (earcore, earcore.nli):
-        assert all(getattr(package, name) for name in package.__all__)
+        assert all(getattr(package, name).__doc__ for name in package.__all__)
 
 
 @pytest.mark.parametrize(
