@@ -11,6 +11,7 @@ from earcore.local.encoder_decoder import ReplyScorer
 from earcore.local.generation import Generator
 from earcore.local.masks import MaskFiller, MaskScorer
 from earcore.local.options import OptionScorer
+from earcore.local.packing import pack_linear_layers
 from earcore.local.passes import can_share_prefixes
 from earcore.local.sentences import SentenceScorer
 from earcore.prompts import fill
@@ -143,6 +144,12 @@ def test_masks_of_several_tokens_are_filled_in_turn(kind, name):
 
     results = list(MaskScorer(MaskFiller(fast, tokenizer), SPELLINGS, 64).run(SENTENCES))
     assert_scores(results, SENTENCES, logprob)
+
+
+def test_packed_layers_change_nothing(causal, tokenizer):
+    plain = in_order(options(causal, tokenizer, PROMPTS))
+    packed = in_order(options(pack_linear_layers(causal), tokenizer, PROMPTS))
+    torch.testing.assert_close(packed, plain, atol=1e-4, rtol=0)
 
 
 def test_each_shared_prefix_is_computed_once(tokenizer):

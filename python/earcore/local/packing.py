@@ -1,10 +1,11 @@
 """Faster float32 linear layers on x86 processors, for inference."""
 
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 import torch
+from transformers.pytorch_utils import Conv1D
 
 Module = TypeVar("Module", bound=torch.nn.Module)
 
@@ -14,10 +15,10 @@ def pack_linear_layers(model: Module) -> Module:
 
     The plain weights stay, since some models read them directly, so this needs spare memory.
     """
-    layers = [
+    layers: list[Any] = [
         layer
         for layer in model.modules()
-        if type(layer) is torch.nn.Linear
+        if type(layer) in (torch.nn.Linear, Conv1D)
         and layer.weight.device.type == "cpu"
         and layer.weight.dtype == torch.float32
     ]
@@ -27,8 +28,10 @@ def pack_linear_layers(model: Module) -> Module:
     ):
         return model
     for layer in layers:
-        packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 256)
-        layer.forward = partial(_linear, packed, layer.bias)  # type: ignore[method-assign]
+        # GPT-2's layers hold their weights transposed.
+        weight = layer.weight.detach().T if type(layer) is Conv1D else layer.weight.detach()
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 256)
+        layer.forward = partial(_linear, packed, layer.bias)
     return model
 
 
