@@ -1,6 +1,6 @@
 """The space of quads: every comparison that a knowledge base allows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Self
@@ -104,7 +104,9 @@ class Space:
         codes = sum(1 if len(n) < 2**8 else 2 if len(n) < 2**16 else 4 for n in names)
         return 2 * (codes + (4 if self.kb.largest_count < 2**31 else 8)) + 1
 
-    def _build(self, stretches: list[tuple[int, int]]) -> pl.DataFrame:
+    def _build(
+        self, stretches: list[tuple[int, int]], wanted: Sequence[str] = QUAD_COLUMNS
+    ) -> pl.DataFrame:
         """The quads in each (offset, length)."""
         parts = []
         for (count_a, count_b), names in self._core.quads(stretches):
@@ -115,7 +117,7 @@ class Space:
                 pieces = pl.lit(pl.Series(pool)).list.eval(self._to_enum[name[:-2]])
                 picked = pieces.gather(pl.Series(picks))
                 columns[name] = picked.explode(empty_as_null=False, keep_nulls=False)
-            parts.append(pl.LazyFrame().select(columns[n].alias(n) for n in QUAD_COLUMNS))
+            parts.append(pl.LazyFrame().select(columns[n].alias(n) for n in wanted))
         return pl.concat(pl.collect_all(parts, engine="in-memory"), rechunk=False)
 
 

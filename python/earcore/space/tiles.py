@@ -14,11 +14,11 @@ import polars as pl
 
 from earcore.schema import QUAD_COLUMNS, relation_between
 
-TILE_ROWS = 2**16
+TILE_ROWS = 2**15
 MOST_KEPT_ROWS = 2**24
 AHEAD = 32  # subjects that are prepared together, for the batches to come
 
-Build = Callable[[list[tuple[int, int]]], pl.DataFrame]
+Build = Callable[[list[tuple[int, int]], list[str]], pl.DataFrame]
 
 
 class Tiles:
@@ -50,14 +50,14 @@ class Tiles:
     def _b_side(self) -> pl.DataFrame:
         """Each subject as b. The first is one only in mirrored pairs, after its own quads."""
         first = self._starts[1] if self._mirrored else 0
-        quads = self._build([(first, self._block), (0, self._starts[1])])
-        return quads["subject_b", "count_b"].rechunk()
+        stretches = [(first, self._block), (0, self._starts[1])]
+        return self._build(stretches, ["subject_b", "count_b"]).rechunk()
 
     def _load_a_sides(self, subjects: range, tile: int) -> None:
         """The first tile of each subject's quads."""
         spans = pairwise(self._starts[subjects.start : subjects.stop + 1])
         heads = [(start, min(tile, end - start)) for start, end in spans]
-        sides = self._build(heads)["subject_a", "element_a", "count_a", "element_b"]
+        sides = self._build(heads, ["subject_a", "element_a", "count_a", "element_b"])
         taken = accumulate((length for _, length in heads), initial=0)
         self._a_sides = {
             a: sides.slice(at, length).rechunk()
