@@ -53,7 +53,7 @@ def test_a_real_model_is_probed_by_its_own_method(name, prompt, method):
     for probes in (run.facts, run.quads):
         assert (probes["status"] == "ok").all()
         held = probes["logprobs"].list.eval(pl.element().exp()).list.sum()
-        assert held.is_between(1e-3 if prompt == "question" else 0.05, 1 + 1e-9).all()
+        assert held.is_between(0.05, 1 + 1e-9).all()
 
 
 def test_a_real_model_writes_replies_that_are_read():

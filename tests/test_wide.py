@@ -149,3 +149,16 @@ def test_real_tables_load_unedited(shared, name, options, subjects, fact):
     kb = earcore.load_kb(shared / f"kb/{name}.csv", **options)
     assert len(kb.subjects) == subjects
     assert fact in kb.facts().rows()
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (WIDE + "dog,,0\n", "--blank zero or --blank unknown"),
+        ("cat,4,0\ntricycle,0,3\n", "--subject 0 --columns 3=legs"),
+        ("name,mass,legs\ncat,4.5,4\n", "with --columns, or"),
+    ],
+)
+def test_the_command_gives_its_advice_as_options(cli, text, advice):
+    Path("kb.csv").write_text(text)
+    assert advice in cli("kb", "kb.csv").stderr

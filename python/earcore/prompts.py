@@ -43,9 +43,11 @@ class Template:
 
 
 def fill(sentence: str, answer: str) -> str:
-    """The sentence with an answer for its mask. Under form B each takes its own preposition."""
+    """The sentence with an answer for its mask. Where it may, each takes its preposition."""
     phrase = {"same": "the same as", "equal": "equal to"}.get(answer, f"{answer} than")
-    return sentence.replace("<mask> to/than", phrase).replace("<mask>", answer)
+    for open_ended in ("<mask> to/than", "<mask> than or to"):
+        sentence = sentence.replace(open_ended, phrase)
+    return sentence.replace("<mask>", answer)
 
 
 FILL_FACT = "Which number belongs in place of <mask> in the sentence? Reply with that number only."
@@ -92,6 +94,14 @@ BUILT_IN = {
     )
 }
 
+# BERT puts next to none of its probability on the options after a question, and nine tenths here.
+_QUESTION_WITH_MASK = Template(
+    "question",
+    "A typical {subject} has <mask> {element}.",
+    "The number of {element_a} that a typical {subject_a} has is <mask> than or to "
+    "the number of {element_b} that a typical {subject_b} has.",
+)
+
 # Pairs of facts for the one-shot example, the first count being the greater.
 _EXAMPLES = (
     ("week", "days", 7, "year", "seasons"),
@@ -120,6 +130,11 @@ def load_template(prompt: FilePath, kb: KnowledgeBase) -> Template:
         built_in = ", ".join(BUILT_IN)
         raise InputError(f"{prompt} is neither a file nor a built-in prompt ({built_in})")
     return _read_template(Path(prompt))
+
+
+def for_filling(template: Template) -> Template:
+    """For a model that fills in a sentence, and follows no instruction."""
+    return _QUESTION_WITH_MASK if template is _QUESTION else template
 
 
 def _with_example(template: Template, kb: KnowledgeBase) -> Template:

@@ -1,6 +1,7 @@
 """The `earcore` command. Each command imports what it needs, so that --help is quick."""
 
 import io
+import re
 import sys
 from typing import Annotated
 
@@ -35,9 +36,17 @@ def main() -> None:
     except typer.TyperException as error:
         _fail(error.format_message(), 2)
     except (EarcoreError, OSError) as error:
-        _fail(str(error), 1)
+        _fail(_with_flags(str(error)), 1)
     except (typer.Abort, KeyboardInterrupt):
         _fail("interrupted", 130)
+
+
+def _with_flags(message: str) -> str:
+    """Advice that names a keyword of `load_kb`, as it is typed here."""
+    message = re.sub(r', columns=\{(\d+): "(\w+)"\}', r" --columns \1=\2", message)
+    return re.sub(r' (subject|columns|sheet|blank)=(?:"?(\w+)"?)?', r" --\1 \2", message).replace(
+        " ,", ","
+    )
 
 
 def _fail(cause: str, status: int) -> None:

@@ -79,7 +79,7 @@ def _parse(text: pl.Series) -> pl.Series:
 
 def _problem(cell: str) -> str:
     if cell.lower() in ("", "nan"):
-        return 'the count is blank; fill it in, or set blank to "zero" or "unknown"'
+        return 'the count is blank; fill it in, or pass blank="zero" or blank="unknown"'
     if cell.endswith(".000"):
         return f"the count {cell!r} is ambiguous; write it without the point"
     return (

@@ -17,7 +17,7 @@ from earcore.kb.loading import BaseSource
 from earcore.limits import require_memory
 from earcore.models import open_model
 from earcore.models.protocol import Model, Options
-from earcore.prompts import Template, add_sentences, load_template
+from earcore.prompts import Template, add_sentences, for_filling, load_template
 from earcore.runs.estimating import largest_sample
 from earcore.runs.folders import Manifest, new_manifest
 from earcore.runs.run import PROBE_BYTES, Run, baseline_run
@@ -98,7 +98,8 @@ def make_plans(
     shared = {"knowledge_base": space.kb.describe(), "design": described, "space": space.size}
     plans = []
     for model, description in _open_all(models, settings):
-        for template in templates:
+        fills = isinstance(model, Model) and model.fills_sentences
+        for template in map(for_filling, templates) if fills else templates:
             manifest = new_manifest(
                 **shared,
                 prompt=asdict(template),
