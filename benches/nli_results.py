@@ -35,7 +35,7 @@ def fine_tune(rows, ordinary, out):
     out.mkdir(parents=True, exist_ok=True)
     for name, pairs in mixes.items():
         pairs.write_parquet(out / f"{name}.parquet")
-    files = [out / f"{name}.parquet" for name in reversed(mixes)]
+    files = [out / f"{name}.parquet" for name in mixes]
     return nli.experiment(SMALL, files, ordinary, GKR_N, seeds=1, out=out / "experiment")
 
 
