@@ -16,11 +16,14 @@ less more same fewer equal than to/than not no none yes entail does Does a an th
 of or and 0 1 2 007 1,000 2.50 .5 -3 5-7 1e9 99999999999999999999999 twenty-one hundred thousand
 trillion dozen pair twice half Answer: answer is User 1: boxed <mask> <think> </think> [THINK]
 <answer> </answer> it's n't cat legs car wheels How many number between least so but because
+correct word Greater FEWER? Is What exceeds Note:
 """
 WORDS = VOCABULARY.split()
 SIGNS = [
     *" \n\t\r\0.,:;?!'\"/()*<>[]{}=-",
     "é",
+    "→",
+    "\uff1a",
     "\u2019",
     "“",
     "”",
@@ -83,6 +86,13 @@ def fuzz_canonicaliser(seed):
         )
         for text in sentences
     ]
+    # The first filler is skimmed, and the second must be read, to the same end.
+    triples = list(zip(replies, replies[::-1], replies[1:], strict=False))
+    skimmed, read = (
+        earcore.canonicalise([(filler * 7).join(own) for own in triples], "relation", sentences[1:])
+        for filler in (".\nSo it goes. ", ".\nSo the total goes. ")
+    )
+    assert skimmed.equals(read), seed
     for kind in ("count", "relation", "yes_no"):
         read = earcore.canonicalise(replies, kind, sentences)
         assert (read["answer"].is_not_null() == (read["status"] == "ok")).all(), seed

@@ -222,6 +222,11 @@ pub static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
         .expect("no word stands twice in the lexicon")
 });
 
+pub fn keys_of(tags: &[Tag]) -> impl Iterator<Item = u64> {
+    let own = LEXICON.entries.iter().filter(|e| tags.contains(&e.tag));
+    own.map(|entry| entry.key)
+}
+
 fn entries() -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut add = |words: &str, tag, value: &dyn Fn(u8) -> u8| {

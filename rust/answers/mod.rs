@@ -9,6 +9,7 @@ mod found;
 mod lexicon;
 mod number;
 mod probe;
+mod skimming;
 mod slot;
 mod thinking;
 mod words;
@@ -89,6 +90,14 @@ impl Reader {
             self.probe.disarm_names(&mut self.words);
             if search.is_settled_by(&self.words, tags, ending, &self.probe) {
                 break;
+            }
+            // A sentence that had a bearing is likely to be followed by another.
+            if self.kind == Kind::Relation
+                && !search.is_off_topic
+                && !search.is_announced
+                && !tags.any(&skimming::BEARING)
+            {
+                sentences.skim();
             }
         }
         search.best.map_or(Reading::Nothing, |found| found.reading)

@@ -1,6 +1,7 @@
 //! Cutting text into sentences of tagged words. Markup, quotes and spaces leave no trace.
 
 use super::lexicon::{IRREGULAR, LEXICON, Lexicon, Tag, key};
+use super::skimming;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Word {
@@ -81,6 +82,8 @@ pub enum Ending {
 pub struct Sentences<'a> {
     text: &'a str,
     at: usize,
+    /// How far `skim` has looked.
+    skimmed: usize,
     lexicon: &'static Lexicon,
 }
 
@@ -89,7 +92,17 @@ impl<'a> Sentences<'a> {
         Self {
             text,
             at: 0,
+            skimmed: 0,
             lexicon: &LEXICON,
+        }
+    }
+
+    /// Passes over sentences without a word of `skimming::BEARING`.
+    pub fn skim(&mut self) {
+        if self.at >= self.skimmed {
+            let bytes = self.text.as_bytes();
+            self.skimmed = skimming::idle_until(bytes, self.at);
+            self.at = skimming::sentence_start(bytes, self.at, self.skimmed);
         }
     }
 
@@ -142,14 +155,9 @@ impl<'a> Sentences<'a> {
     fn read_plain_words(&mut self, words: &mut Vec<Word>) {
         let (bytes, mut at) = (self.text.as_bytes(), self.at);
         loop {
-            let (key, mut len, mut next) = leading_letters(bytes, at);
-            while next.is_none() {
-                let more;
-                (_, more, next) = leading_letters(bytes, at + len);
-                len += more;
-            }
-            let is_space = next == Some(b' ');
-            if !is_space && !matches!(next, Some(b'.' | b',' | b':' | b'?' | 0)) {
+            let (key, len, next) = letters_at(bytes, at);
+            let is_space = next == b' ';
+            if !is_space && !matches!(next, b'.' | b',' | b':' | b'?' | 0) {
                 break;
             }
             if len > 0 {
@@ -226,6 +234,20 @@ impl<'a> Sentences<'a> {
             tag,
             value,
         }
+    }
+}
+
+/// The run of ASCII letters from `at`: its key, its length and the byte after it.
+#[inline(always)]
+pub fn letters_at(bytes: &[u8], at: usize) -> (u64, usize, u8) {
+    let (key, mut len, mut next) = leading_letters(bytes, at);
+    loop {
+        if let Some(next) = next {
+            return (key, len, next);
+        }
+        let more;
+        (_, more, next) = leading_letters(bytes, at + len);
+        len += more;
     }
 }
 

@@ -14,7 +14,7 @@ const CONFLICT: u8 = 1;
 const UNPARSED: u8 = 2;
 const ERROR: u8 = 5;
 
-const TASK: usize = 2048;
+const LARGEST_TASK: usize = 2048;
 
 /// Returns the answers and their statuses.
 #[pyfunction]
@@ -40,11 +40,13 @@ pub fn canonicalise(
     };
     patiently(py, items, move || {
         let (mut answers, mut statuses) = (vec![0; replies.len()], vec![OK; replies.len()]);
+        // Few replies still go to all cores, if they are long.
+        let size = (LARGEST_TASK * replies.len() / items.max(1)).clamp(1, LARGEST_TASK);
         let tasks = answers
-            .par_chunks_mut(TASK)
-            .zip(statuses.par_chunks_mut(TASK));
+            .par_chunks_mut(size)
+            .zip(statuses.par_chunks_mut(size));
         tasks.enumerate().for_each(|(task, (answers, statuses))| {
-            let rows = task * TASK..task * TASK + answers.len();
+            let rows = task * size..task * size + answers.len();
             let mut sentences = sentences.as_ref().map(|all| all.strings(rows.clone()));
             let mut reader = Reader::new(kind);
             for (i, reply) in replies.strings(rows).enumerate() {

@@ -49,16 +49,8 @@ impl Facts {
         };
         let mut ranks = vec![empty; slots + 1];
         let mut sparse_slots = is_sparse.then(HashMap::default);
-        for (
-            row,
-            &Row {
-                subject,
-                element,
-                count,
-                answer,
-            },
-        ) in rows.iter().enumerate()
-        {
+        for (row, fact) in rows.iter().enumerate() {
+            let (subject, element) = (fact.subject, fact.element);
             let slot = match &mut sparse_slots {
                 Some(slots) => *slots.entry((subject, element)).or_insert(row as u32) as usize,
                 None => subject as usize * elements + element as usize,
@@ -67,8 +59,8 @@ impl Facts {
                 return Err(Fault::DuplicateFact(row));
             }
             ranks[slot] = Ranks {
-                count: rank(count),
-                answer: answer.map_or(NONE, rank),
+                count: rank(fact.count),
+                answer: fact.answer.map_or(NONE, rank),
             };
         }
         Ok(Self {
