@@ -7,6 +7,7 @@ earcore scores all sixteen.
 import logging
 
 import transformers
+from devices import DEVICE, sized
 from harness import finish, race, require, target
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
@@ -21,7 +22,7 @@ NEW_TOKENS = 16
 
 
 def opened(name, prompts, **settings):
-    model = open_model(f"hf:{name}", Settings(dtype="float32", device="cpu", **settings))
+    model = open_model(f"hf:{name}", Settings(dtype="float32", device=DEVICE, **settings))
     ours(model, prompts[:1])
     return model
 
@@ -31,9 +32,11 @@ def in_batches(work, items, size):
 
 
 def generation():
-    prompts = consecutive("1shot-b", 32)
+    prompts = consecutive("1shot-b", sized(32, 1024))
     model = opened(NAME, prompts, generate=True, max_tokens=NEW_TOKENS)
-    peer, texts = HFLM(NAME, dtype="float32", device="cpu"), {}
+    peer, texts = HFLM(NAME, dtype="float32", device=DEVICE), {}
+
+    sizes = sized((16, 32), (128, 512))
 
     def theirs(size):
         peer.batch_size_per_gpu, options = size, {"until": [], "max_gen_toks": NEW_TOKENS}
@@ -41,19 +44,19 @@ def generation():
         texts[size] = peer.generate_until(requests, disable_tqdm=True)
 
     contestants = {"earcore": lambda: texts.update(ours=[r.text for r in ours(model, prompts)])}
-    contestants |= {f"lm-eval, batches of {n}": lambda n=n: theirs(n) for n in (16, 32)}
+    contestants |= {f"lm-eval, batches of {n}": lambda n=n: theirs(n) for n in sizes}
     target(race("generate, 1shot-b", len(prompts), contestants, rounds=1, streak=1), 2)
-    require("the same replies", texts["ours"] == texts[32])
+    require("the same replies", texts["ours"] == texts[sizes[-1]])
 
 
 def masked(name="google-bert/bert-base-uncased"):
-    sentences = consecutive("0shot-a", 96, "sentence")
-    model, minicons = opened(name, sentences), scorer.MaskedLMScorer(name, "cpu")
-    pipeline = transformers.pipeline("fill-mask", name, device="cpu")
+    sentences = consecutive("0shot-a", sized(96, 4000), "sentence")
+    model, minicons = opened(name, sentences), scorer.MaskedLMScorer(name, DEVICE)
+    pipeline = transformers.pipeline("fill-mask", name, device=DEVICE)
     texts = [text.replace("<mask>", pipeline.tokenizer.mask_token) for text in sentences]
     queries = [(text.replace("<mask>", "fewer"), "fewer") for text in sentences]
     contestants = {"earcore": lambda: ours(model, sentences)}
-    for n in (8, 32):
+    for n in sized((8, 32), (128, 512)):
         contestants[f"pipeline, batches of {n}"] = lambda n=n: pipeline(
             texts, targets=list(WORDS), batch_size=n
         )
@@ -64,8 +67,8 @@ def masked(name="google-bert/bert-base-uncased"):
 
 
 def encoder_decoder(name="google/flan-t5-small"):
-    prompts = consecutive("0shot-a", 64)
-    model, minicons = opened(name, prompts), scorer.Seq2SeqScorer(name, "cpu")
+    prompts = consecutive("0shot-a", sized(64, 2000))
+    model, minicons = opened(name, prompts), scorer.Seq2SeqScorer(name, DEVICE)
     pairs = [(model.render(prompt), word) for prompt in prompts for word in WORDS]
 
     def theirs(batch):
@@ -73,7 +76,8 @@ def encoder_decoder(name="google/flan-t5-small"):
 
     contestants = {"earcore": lambda: ours(model, prompts)}
     contestants |= {
-        f"minicons, batches of {n}": lambda n=n: in_batches(theirs, pairs, n) for n in (16, 64)
+        f"minicons, batches of {n}": lambda n=n: in_batches(theirs, pairs, n)
+        for n in sized((16, 64), (256, 1024))
     }
     target(race("encoder-decoder", len(prompts), contestants, rounds=1, streak=1), 2)
 

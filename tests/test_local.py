@@ -31,7 +31,7 @@ def test_ten_can_beat_one(tokenizer):
     scorer = OptionScorer(
         model, tokenizer, [[" 1"], [" 10"]], with_end=True, opening=(), batch_tokens=99
     )
-    ((_, (one, ten)),) = scorer.run(["5, 6, 7, 8, 9,"])
+    [[(_, (one, ten))]] = scorer.run(["5, 6, 7, 8, 9,"])
     assert ten > math.log(0.5) > one + 2
 
 

@@ -1,5 +1,7 @@
 """Each fast path against a plain unbatched one, on tiny random models."""
 
+from itertools import chain
+
 import pytest
 import torch
 from conftest import CHAT_MODEL
@@ -53,7 +55,7 @@ def causal(request, tokenizer):
 
 
 def in_order(results):
-    return [result for _, result in sorted(results)]
+    return [result for _, result in sorted(chain(*results))]
 
 
 def assert_scores(results, texts, logprob, spellings=SPELLINGS, normalise=False):
@@ -164,8 +166,8 @@ def test_each_shared_prefix_is_computed_once(tokenizer):
 
 def test_either_side_may_hold_the_space(tokenizer):
     model = tiny("llama", tokenizer)
-    ((_, expected),) = options(model, tokenizer, ["It is"], [[" less"], [" 2"]])
-    ((_, found),) = options(model, tokenizer, ["It is "], [["less"], ["2"]])
+    (expected,) = in_order(options(model, tokenizer, ["It is"], [[" less"], [" 2"]]))
+    (found,) = in_order(options(model, tokenizer, ["It is "], [["less"], ["2"]]))
     assert found == pytest.approx(expected, abs=1e-4)
 
 
@@ -179,10 +181,10 @@ def test_a_prompt_beyond_the_window_is_an_error(tokenizer):
 
 def test_batches_shrink_when_memory_runs_out():
     def run(items, tokens):
-        yield 0, (items[0], tokens)
+        yield [(0, (items[0], tokens))]
         if tokens > 256:
             raise torch.OutOfMemoryError("CUDA out of memory")
-        yield from ((i, (item, tokens)) for i, item in enumerate(items) if i)
+        yield [(i, (item, tokens)) for i, item in enumerate(items) if i]
 
     results = in_order(within_memory(run, "abcd", torch.device("cpu")))
     assert results == [("a", 1024), ("b", 512), ("c", 256), ("d", 256)]

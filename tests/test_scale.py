@@ -115,8 +115,8 @@ def test_two_ray_workers_answer_as_one_process_though_one_is_killed(monkeypatch,
     model, killed, listening = saved(tiny("llama", tokenizer), tokenizer), [], set()
     put = Store.put
 
-    def put_and_kill(store, key, reply):
-        if not killed:
+    def put_and_kill(store, replies):
+        if replies and not killed:
             children = psutil.Process().children(recursive=True)
             for process in [psutil.Process(), *children]:
                 sockets = process.net_connections() if process.is_running() else []
@@ -124,7 +124,7 @@ def test_two_ray_workers_answer_as_one_process_though_one_is_killed(monkeypatch,
             workers = [child for child in children if "ray::Worker" in "".join(child.cmdline())]
             assert len(workers) == 2
             killed.append(workers[0].kill())
-        put(store, key, reply)
+        put(store, replies)
 
     with monkeypatch.context() as patched:
         patched.setattr(Store, "put", put_and_kill)

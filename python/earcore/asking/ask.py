@@ -10,7 +10,7 @@ from earcore.asking.estimates import estimate_all, render_estimates
 from earcore.asking.questions import Job, Questions
 from earcore.asking.store import Store, holding
 from earcore.errors import BudgetError, InputError, ModelError
-from earcore.models.protocol import Model, Reply
+from earcore.models.protocol import Model, Replies
 from earcore.progress import confirm, is_interactive, progress, tell
 from earcore.settings import Settings
 
@@ -79,9 +79,9 @@ def _ask_one(questions: Questions, budget: Budget, quiet: bool) -> None:
     # A second copy of the same command waits here, and then finds the replies stored.
     with holding(questions.name), progress(model.name, questions.missing, quiet) as advance:
 
-        def deliver(key: bytes, reply: Reply) -> None:
-            questions.receive(key, reply)
-            advance(1)
+        def deliver(replies: Replies) -> None:
+            questions.receive(replies)
+            advance(len(replies))
 
         try:
             model.ask(questions, deliver, budget)

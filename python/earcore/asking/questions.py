@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from earcore.asking.store import Store, digest, reply_key
-from earcore.models.protocol import Model, Options, Question, Reply
+from earcore.models.protocol import Model, Options, Question, Replies, Reply
 
 # Prompts become Python objects only this many at a time, which keeps memory flat.
 CHUNK = 1000
@@ -78,11 +78,11 @@ class Questions:
                 if key not in stored:
                     yield Question(key, job.opening + sentence, job.options)
 
-    def receive(self, key: bytes, reply: Reply) -> None:
-        if reply.stop == "error":
-            self.failure = reply.note
-        else:
-            self._store.put(key, reply)
+    def receive(self, replies: Replies) -> None:
+        for _, reply in replies:
+            if reply.stop == "error":
+                self.failure = reply.note
+        self._store.put([(key, reply) for key, reply in replies if reply.stop != "error"])
 
     def replies(self) -> list[pl.DataFrame]:
         """For each job, a row of REPLY_SCHEMA for each of its probes."""

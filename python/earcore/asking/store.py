@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from earcore.errors import StoreError, explaining, first_line
-from earcore.models.protocol import Reply
+from earcore.models.protocol import Replies, Reply
 from earcore.progress import tell
 
 FORMAT = 1
@@ -61,13 +61,10 @@ def holding(name: str) -> Iterator[None]:
 class Store:
     def __init__(self) -> None:
         self._path = cache_folder() / "answers.sqlite"
-        with holding("store"):
-            try:
-                self._db = sqlite3.connect(
-                    self._path, timeout=60, isolation_level=None, check_same_thread=False
-                )
-            except sqlite3.Error as error:
-                raise self._fault(error) from error
+        with holding("store"), self._explaining():
+            self._db = sqlite3.connect(
+                self._path, timeout=60, isolation_level=None, check_same_thread=False
+            )
             try:
                 self._prepare()
             except BaseException:
@@ -92,25 +89,32 @@ class Store:
             for key, text, stop, logprobs, *usage in rows
         }
 
-    def put(self, key: bytes, reply: Reply) -> None:
+    def put(self, replies: Replies) -> None:
         """The first reply under a key stays, so that all who share the store agree."""
-        text, stop, logprobs, *usage = reply
-        row = key, text, stop, logprobs and json.dumps(logprobs), *usage
-        self._run("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        rows = [
+            (key, text, stop, logprobs and json.dumps(logprobs), *usage)
+            for key, (text, stop, logprobs, *usage) in replies
+        ]
+        with self._explaining(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            self._db.executemany("INSERT OR IGNORE INTO replies VALUES (?,?,?,?,?,?,?,?,?)", rows)
 
     def close(self) -> None:
         self._db.close()
 
     def _run(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
-        try:
+        with self._explaining():
             return self._db.execute(statement, values).fetchall()
-        except sqlite3.Error as error:
-            raise self._fault(error) from error
 
-    def _fault(self, error: sqlite3.Error) -> StoreError:
-        is_disk = error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR"))
-        advice = "The disk may be full. Saved replies are safe: make room" if is_disk else "Mend it"
-        return StoreError(
-            f"cannot use the answer store {self._path}: {first_line(error)}. {advice}, or set "
-            "EARCORE_CACHE to another folder, and repeat the command"
-        )
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            is_disk = error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+            advice = "The disk may be full. Saved replies are safe: make room"
+            raise StoreError(
+                f"cannot use the answer store {self._path}: {first_line(error)}. "
+                f"{advice if is_disk else 'Mend it'}, or set EARCORE_CACHE to another folder, and "
+                "repeat the command"
+            ) from error

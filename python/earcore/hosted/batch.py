@@ -139,6 +139,7 @@ class Batches:
         """Deliver every reply, even after a row that must stop the run, and return that error."""
         unanswered = dict.fromkeys(job.keys, f"the batch {batch.id} gave no reply")
         tariff, fatal, spent = self._chat.tariff(True), None, 0.0
+        replies = []
         for row in self._service.rows(batch, job):
             if (key := row.get("custom_id")) not in unanswered:
                 continue
@@ -151,7 +152,7 @@ class Batches:
                 fatal = error
                 continue
             if not isinstance(outcome, Failure):
-                deliver(bytes.fromhex(key), outcome)
+                replies.append((bytes.fromhex(key), outcome))
                 spent += job.most_cost / len(job.keys) if outcome.cost is None else outcome.cost
                 del unanswered[key]
             elif outcome.remedy == "adapted":
@@ -163,5 +164,6 @@ class Batches:
         for key, cause in unanswered.items() if batch.status != "failed" else ():
             self._failures[key] += 1
             if self._failures[key] >= MOST_TRIES:
-                deliver(bytes.fromhex(key), Reply(None, "error", note=cause))
+                replies.append((bytes.fromhex(key), Reply(None, "error", note=cause)))
+        deliver(replies)
         return fatal

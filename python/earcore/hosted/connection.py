@@ -2,7 +2,9 @@
 
 import asyncio
 import json
-from typing import Any
+import ssl
+from contextlib import aclosing
+from typing import Any, cast
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -37,23 +39,37 @@ class Connection:
         with explaining(doing, OSError, ValueError, raising=ModelError):
             # Most servers close an idle connection after five seconds.
             limits = httpx2.Limits(max_connections=None, keepalive_expiry=4)
-            self._transport = AiohttpTransport(limits=limits, proxy=_proxy_for(self._url))
+            proxy = _proxy_for(self._url)
+            # Loading the certificates takes as long as a hundred calls.
+            is_plain = self._url.scheme == "http" and proxy is None
+            verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else True
+            self._transport = AiohttpTransport(verify, limits=limits, proxy=proxy)
 
     async def post(self, body: object) -> tuple[int, httpx2.Headers, Any]:
         """The status, the headers and the JSON, or the text if it is none."""
-        content = json.dumps(body).encode()
-        request = httpx2.Request("POST", self._url, headers=self._headers, content=content)
+        # Given a stream, httpx leaves the host and the length to aiohttp, and saves the time.
+        stream = httpx2.ByteStream(json.dumps(body).encode())
+        request = httpx2.Request("POST", self._url, headers=self._headers, stream=stream)
+        request.read()
         request.extensions = {"timeout": {"connect": CONNECT_SECONDS}}
         async with asyncio.timeout(self._timeout):
             response = await self._transport.handle_async_request(request)
-            await response.aread()
+            content = await _content(response)
         try:
-            return response.status_code, response.headers, json.loads(response.content)
+            return response.status_code, response.headers, json.loads(content)
         except (ValueError, RecursionError):
-            return response.status_code, response.headers, response.text
+            return response.status_code, response.headers, content.decode(errors="replace")
 
     async def close(self) -> None:
         await self._transport.aclose()
+
+
+async def _content(response: httpx2.Response) -> bytes:
+    """httpx's decoders take a tenth of a call, even where there is nothing to decode."""
+    if "content-encoding" in response.headers:
+        return await response.aread()
+    async with aclosing(cast(httpx2.AsyncByteStream, response.stream)) as chunks:
+        return b"".join([chunk async for chunk in chunks])
 
 
 def _proxy_for(url: httpx2.URL) -> httpx2.Proxy | None:

@@ -79,6 +79,7 @@ class _Calls:
         self._tokens = Rate(settings.tokens_per_minute)
         self._due: deque[_Call] = deque()
         self._flying: set[asyncio.Task[None]] = set()
+        self._arrived: list[tuple[bytes, Reply]] = []
         self._resting = 0
         self._changed = asyncio.Event()
         self._dispatcher: asyncio.Task[None] | None = None
@@ -152,7 +153,7 @@ class _Calls:
             self._budget.committed -= 0 if outcome.may_be_billed else call.most_cost
             self._fail(call, outcome)
             return
-        self._deliver(call.question.key, outcome)
+        await self._save(call.question.key, outcome)
         if outcome.cost is not None:
             self._budget.committed += outcome.cost - call.most_cost
         if outcome.input_tokens is not None and outcome.output_tokens is not None:
@@ -167,6 +168,16 @@ class _Calls:
                 f"the first replies each used all {self._tariff.max_tokens:,} tokens before saying "
                 "anything; raise the limit with --max-tokens"
             )
+
+    async def _save(self, key: bytes, reply: Reply) -> None:
+        """With the other replies of this turn of the loop, before any call follows them."""
+        self._arrived.append((key, reply))
+        try:
+            await asyncio.sleep(0)
+        finally:
+            if arrived := self._arrived:
+                self._arrived = []
+                self._deliver(arrived)
 
     async def _send(self, call: _Call) -> Reply | Failure:
         chat, sent = self._chat, self._chat.parameters
@@ -190,7 +201,7 @@ class _Calls:
         if failure.remedy == "slow down":
             self._window.narrow()
         if failure.remedy == "give up" or call.failures >= self._settings.retries:
-            self._deliver(call.question.key, Reply(None, "error", note=failure.cause))
+            self._deliver([(call.question.key, Reply(None, "error", note=failure.cause))])
             self._failed_in_a_row += 1
             if self._failed_in_a_row >= MOST_FAILED_IN_A_ROW:
                 self.stop()

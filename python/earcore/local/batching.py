@@ -12,6 +12,8 @@ CPU_TOKENS, GPU_TOKENS, _FEWEST_TOKENS = 1024, 8192, 16
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Results as they become ready, each with its item's position.
+Batches = Iterator[list[tuple[int, Result]]]
 
 
 def by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
@@ -40,18 +42,19 @@ def padded(
 
 
 def within_memory(
-    run: Callable[[list[Item], int], Iterator[tuple[int, Result]]],
+    run: Callable[[list[Item], int], Batches[Result]],
     items: Sequence[Item],
     device: torch.device,
-) -> Iterator[tuple[int, Result]]:
+) -> Batches[Result]:
     """`run` with a budget of tokens a batch, which is halved whenever memory runs out."""
-    tokens = batch_tokens(device)
+    tokens = CPU_TOKENS if device.type == "cpu" else GPU_TOKENS
     remaining = dict.fromkeys(range(len(items)))
     while positions := list(remaining):
         try:
-            for i, result in run([items[i] for i in positions], tokens):
-                del remaining[positions[i]]
-                yield positions[i], result
+            for batch in run([items[i] for i in positions], tokens):
+                for i, _ in batch:
+                    del remaining[positions[i]]
+                yield [(positions[i], result) for i, result in batch]
         except (RuntimeError, MemoryError) as error:
             is_memory = isinstance(error, MemoryError) or re.search(
                 "out of memory|allocate", str(error)
@@ -59,7 +62,3 @@ def within_memory(
             if not is_memory or tokens <= _FEWEST_TOKENS:
                 raise
             tokens //= 2
-
-
-def batch_tokens(device: torch.device) -> int:
-    return CPU_TOKENS if device.type == "cpu" else GPU_TOKENS

@@ -1,13 +1,16 @@
 """A sequence classifier over pairs of sentences."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from earcore.local.batching import by_length, within_memory
+from earcore.local.batching import Batches, by_length, within_memory
 from earcore.local.skipping import skip_idle_tokens
 from earcore.local.tokens import require_window
 
@@ -37,17 +40,21 @@ class PairClassifier:
                 self._longest = len(ids)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
-    def collate(self, rows: Sequence[Encoded]) -> dict[str, Tensor]:
-        batch = self.tokenizer.pad(list(rows), return_attention_mask=True, verbose=False)
-        return {name: torch.tensor(ids, device=self.model.device) for name, ids in batch.items()}
+    def collate(self, rows: Sequence[Encoded], multiple: int = 1) -> dict[str, Tensor]:
+        """Padded to a multiple of so many tokens, but no further than the longest pair seen."""
+        longest = max(len(row["input_ids"]) for row in rows)
+        length = min(math.ceil(longest / multiple) * multiple, self._longest)
+        batch = self.tokenizer.pad(list(rows), "max_length", length, return_attention_mask=True)
+        # NumPy reads nested lists several times as fast as torch does.
+        return {k: torch.from_numpy(np.array(v)).to(self.model.device) for k, v in batch.items()}
 
     @torch.no_grad()
-    def run(self, rows: Sequence[Encoded], tokens: int) -> Iterator[tuple[int, list[float]]]:
+    def run(self, rows: Sequence[Encoded], tokens: int) -> Batches[list[float]]:
         """Yield each row's position and its labels' log-probabilities."""
         for batch in by_length([len(row["input_ids"]) for row in rows], tokens):
             logits = self.model(**self.collate([rows[i] for i in batch])).logits
-            yield from zip(batch, logits.float().log_softmax(-1).tolist(), strict=True)
+            yield list(zip(batch, logits.float().log_softmax(-1).tolist(), strict=True))
 
     def labels(self, rows: Sequence[Encoded]) -> list[int]:
-        found = sorted(within_memory(self.run, rows, self.model.device))
+        found = sorted(chain(*within_memory(self.run, rows, self.model.device)))
         return [logprobs.index(max(logprobs)) for _, logprobs in found]

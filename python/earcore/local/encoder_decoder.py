@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from earcore.local.batching import by_length, padded
+from earcore.local.batching import Batches, by_length, padded
 from earcore.local.spelling_tree import Picker, SpellingTree
 from earcore.local.tokens import Tokens, encode_bare, require_window
 
@@ -46,12 +46,12 @@ class ReplyScorer:
         first = settings.decoder_start_token_id, settings.forced_bos_token_id
         self._opening = [token for token in first if token is not None]
 
-    def run(self, prompts: Sequence[str]) -> Iterator[tuple[int, list[float]]]:
+    def run(self, prompts: Sequence[str]) -> Batches[list[float]]:
         """Yield each prompt's position and its options' log-probabilities."""
         for batch, ids, real in encoded_batches(
             self._model, self._tokenizer, prompts, self._tokens
         ):
-            yield from zip(batch, self._score(ids, real).tolist(), strict=True)
+            yield list(zip(batch, self._score(ids, real).tolist(), strict=True))
 
     @torch.inference_mode()
     def _score(self, ids: Tensor, real: Tensor) -> Tensor:

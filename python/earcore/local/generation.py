@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from earcore.local.batching import Batches
 from earcore.local.encoder_decoder import encoded_batches
 from earcore.local.passes import PrefixTree, can_share_prefixes, of_one_length
 from earcore.local.tokens import Tokens, encode_bare, require_window
@@ -34,13 +35,13 @@ class Generator:
             None
         }
 
-    def run(self, prompts: Sequence[str]) -> Iterator[tuple[int, list[int]]]:
+    def run(self, prompts: Sequence[str]) -> Batches[list[int]]:
         """Yield each prompt's position and its new tokens, without the one that ends them."""
         if self._model.config.is_encoder_decoder:
             for batch, ids, real in encoded_batches(
                 self._model, self._tokenizer, prompts, self._tokens
             ):
-                yield from zip(batch, self._generate(ids, real, 1), strict=True)
+                yield list(zip(batch, self._generate(ids, real, 1), strict=True))
             return
         positions = defaultdict(list)
         for i, bare in enumerate(encode_bare(self._tokenizer, prompts)):
@@ -48,14 +49,14 @@ class Generator:
         longest = max(map(len, positions)) + self._most
         require_window(self._model, longest, f"a prompt with {self._most:,} tokens of reply")
         is_shared = can_share_prefixes(self._model, longest)
-        for prompt, reply in (self._shared if is_shared else self._plain)(sorted(positions)):
-            yield from ((i, reply) for i in positions[prompt])
+        for replies in (self._shared if is_shared else self._plain)(sorted(positions)):
+            yield [(i, reply) for prompt, reply in replies for i in positions[prompt]]
 
-    def _shared(self, prompts: list[Tokens]) -> Iterator[tuple[Tokens, list[int]]]:
+    def _shared(self, prompts: list[Tokens]) -> Iterator[list[tuple[Tokens, list[int]]]]:
         tree, start = PrefixTree(self._model), 0
         while start < len(prompts):
             replies = self._in_tree(tree, prompts, start)
-            yield from zip(prompts[start : start + len(replies)], replies, strict=True)
+            yield list(zip(prompts[start : start + len(replies)], replies, strict=True))
             start += len(replies)
 
     @torch.inference_mode()
@@ -80,11 +81,11 @@ class Generator:
             logits = tree.run(ids, positions, seen, list(range(len(ids))))
         return replies
 
-    def _plain(self, prompts: list[Tokens]) -> Iterator[tuple[Tokens, list[int]]]:
+    def _plain(self, prompts: list[Tokens]) -> Iterator[list[tuple[Tokens, list[int]]]]:
         for batch in of_one_length(prompts, 4 * self._tokens):
             ids = torch.tensor(batch, device=self._model.device)
-            yield from zip(
-                batch, self._generate(ids, torch.ones_like(ids), ids.shape[1]), strict=True
+            yield list(
+                zip(batch, self._generate(ids, torch.ones_like(ids), ids.shape[1]), strict=True)
             )
 
     def _generate(self, ids: Tensor, real: Tensor, given: int) -> list[list[int]]:

@@ -1,13 +1,13 @@
 """The log-probability that a masked model gives to each option in the mask's place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from earcore.local.batching import by_length, padded
+from earcore.local.batching import Batches, by_length, padded
 from earcore.local.skipping import skip_idle_tokens
 from earcore.local.spelling_tree import SpellingTree
 from earcore.local.tokens import Tokens, encode_bare, require_window
@@ -51,7 +51,7 @@ class MaskScorer:
     ) -> None:
         self._filler, self._spellings, self._tokens = filler, spellings, batch_tokens
 
-    def run(self, sentences: Sequence[str]) -> Iterator[tuple[int, list[float]]]:
+    def run(self, sentences: Sequence[str]) -> Batches[list[float]]:
         """Yield each sentence's position and its options' log-probabilities."""
         for gap in (" ", ""):
             own = [i for i, text in enumerate(sentences) if (f" {MASK}" in text) == bool(gap)]
@@ -60,7 +60,7 @@ class MaskScorer:
             for start in range(0, len(own), step):
                 window = own[start : start + step]
                 scores = self._score([sentences[i].replace(gap + MASK, MASK) for i in window], tree)
-                yield from zip(window, scores.tolist(), strict=True)
+                yield list(zip(window, scores.tolist(), strict=True))
 
     def _tree(self, gap: str) -> SpellingTree[tuple[int, Tokens]]:
         """A node is a number of masks, and the tokens that fill the first of them."""

@@ -21,13 +21,13 @@ class Passes:
         self._model, self._tokens = model, batch_tokens
         self._tree = PrefixTree(model)
 
-    def logprobs(self, sequences: Collection[Tokens]) -> Iterator[tuple[Tokens, Tensor]]:
-        """Each of some distinct sequences, with the log-probabilities of the token after it."""
+    def logprobs(self, sequences: Collection[Tokens]) -> Iterator[tuple[list[Tokens], Tensor]]:
+        """Distinct sequences in batches, with the log-probabilities of the token after each."""
         ordered, longest = sorted(sequences), max(map(len, sequences))
         require_window(self._model, longest)
         is_shared = can_share_prefixes(self._model, longest)
         for own, logits in (self._shared if is_shared else self._plain)(ordered):
-            yield from zip(own, logits.float().log_softmax(-1), strict=True)
+            yield own, logits.float().log_softmax(-1)
 
     def _shared(self, ordered: list[Tokens]) -> Iterator[tuple[list[Tokens], Tensor]]:
         start = 0

@@ -1,13 +1,14 @@
 """Choosing among options by how likely a causal model finds each whole filled sentence."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
 import torch
 from transformers import PreTrainedModel
 
+from earcore.local.batching import Batches
 from earcore.local.passes import Passes
 from earcore.local.tokens import Tokens, encode_bare, opening_tokens
 
@@ -33,13 +34,13 @@ class SentenceScorer:
         )
         self._opening = opening_tokens(tokenizer) or (start,)
 
-    def run(self, sentences: Sequence[str]) -> Iterator[tuple[int, list[float]]]:
+    def run(self, sentences: Sequence[str]) -> Batches[list[float]]:
         """Yield each position and the options' log-probabilities, given that it is one of them."""
         order = sorted(range(len(sentences)), key=sentences.__getitem__)
         step = max(1, _WINDOW // sum(map(len, self._spellings)))
         for start in range(0, len(order), step):
             window = order[start : start + step]
-            yield from zip(window, self._score([sentences[i] for i in window]), strict=True)
+            yield list(zip(window, self._score([sentences[i] for i in window]), strict=True))
 
     @torch.inference_mode()
     def _score(self, sentences: list[str]) -> list[list[float]]:
@@ -52,15 +53,14 @@ class SentenceScorer:
                 follows[ids[:end]].add(ids[end])
                 if is_known:
                     break
-        picked = {
-            prefix: logprobs[list(follows[prefix])]
-            for prefix, logprobs in self._passes.logprobs(follows)
-        }
+        picked: dict[Tokens, float] = {}
+        for prefixes, logprobs in self._passes.logprobs(follows):
+            steps = [(i, token) for i, prefix in enumerate(prefixes) for token in follows[prefix]]
+            found = logprobs[torch.tensor(steps).unbind(1)].tolist()
+            picked.update(zip(((*prefixes[i], token) for i, token in steps), found, strict=True))
         totals = {self._opening: 0.0}
-        # A prefix sorts before all that extend it, so its own total is known by then.
-        for prefix in sorted(follows):
-            for token, logprob in zip(follows[prefix], picked[prefix].tolist(), strict=True):
-                totals[(*prefix, token)] = totals[prefix] + logprob
+        for ids in sorted(picked, key=len):
+            totals[ids] = totals[ids[:-1]] + picked[ids]
         scores = torch.tensor([totals[ids] for ids in filled], dtype=torch.float64).view(
             len(sentences), -1
         )

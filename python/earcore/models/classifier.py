@@ -13,6 +13,7 @@ from earcore.local.batching import within_memory
 from earcore.local.checkpoints import Checkpoint
 from earcore.local.classifier import PairClassifier
 from earcore.local.packing import pack_linear_layers
+from earcore.models import methods
 from earcore.models.protocol import Deliver, Model, Options, Question, Reply
 
 WINDOW = 20_000  # pairs that are sorted by length together
@@ -21,7 +22,7 @@ _loaded: dict[object, PairClassifier] = {}
 
 
 class ClassifierModel(Model):
-    method = "classified"
+    method = methods.CLASSIFIED
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
@@ -37,11 +38,15 @@ class ClassifierModel(Model):
         classifier, remaining = self._classifier(), iter(questions)
         while window := list(islice(remaining, WINDOW)):
             rows = classifier.encode([tuple(json.loads(q.prompt).values()) for q in window])
+            results = within_memory(classifier.run, rows, self._checkpoint.device)
             with explaining(
                 f"cannot run {self.name}", RuntimeError, IndexError, raising=ModelError
             ):
-                for i, own in within_memory(classifier.run, rows, self._checkpoint.device):
-                    deliver(window[i].key, Reply(self.labels[own.index(max(own))], None, own))
+                for batch in results:
+                    deliver([(window[i].key, self._reply(logprobs)) for i, logprobs in batch])
+
+    def _reply(self, logprobs: list[float]) -> Reply:
+        return Reply(self.labels[logprobs.index(max(logprobs))], logprobs=logprobs)
 
     # Finding the idle tokens takes a backward pass, whatever mode the caller is in.
     @torch.inference_mode(False)

@@ -34,7 +34,7 @@ class Worker:
         replies: list[tuple[bytes, Reply]] = []
         try:
             self._model = self._model or open_model(self._spec, self._settings)
-            self._model.ask(questions, lambda key, reply: replies.append((key, reply)), Budget())
+            self._model.ask(questions, replies.extend, Budget())
         except EarcoreError as error:
             return error
         return replies
@@ -47,7 +47,7 @@ class OnRay(Model):
         self._model, self._workers = model, settings.workers
         self._settings = replace(settings, ray=False, dtype=str(model.description["dtype"]))
         self.name, self.method, self.description = model.name, model.method, model.description
-        self.labels, self.fills_sentences = model.labels, model.fills_sentences
+        self.labels = model.labels
 
     def identity(self, options: Options) -> object:
         return self._model.identity(options)
@@ -70,8 +70,7 @@ class OnRay(Model):
                 worker, replies = pending.pop(done), ray.get(done)
                 if isinstance(replies, EarcoreError):
                     raise replies
-                for key, reply in replies:
-                    deliver(key, reply)
+                deliver(replies)
                 missing -= len(replies)
                 if task := next(tasks, None):
                     pending[worker.ask.remote(task)] = worker

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
@@ -17,7 +17,7 @@ from transformers import (
 
 from earcore.asking.costs import Budget
 from earcore.errors import InputError, ModelError, explaining
-from earcore.local.batching import within_memory
+from earcore.local.batching import Batches, within_memory
 from earcore.local.checkpoints import Checkpoint
 from earcore.local.encoder_decoder import ReplyScorer
 from earcore.local.generation import Generator
@@ -26,6 +26,7 @@ from earcore.local.options import OptionScorer
 from earcore.local.packing import pack_linear_layers
 from earcore.local.sentences import SentenceScorer
 from earcore.local.tokens import Tokens, opening_tokens
+from earcore.models import methods
 from earcore.models.classifier import ClassifierModel
 from earcore.models.protocol import Deliver, Model, Options, Question, Reply
 from earcore.models.spellings import spell
@@ -83,7 +84,7 @@ class LanguageModel(Model):
         return prompt if MASK in prompt else f"{prompt} {CUE} {MASK}."
 
     @abstractmethod
-    def run(self, options: Options, texts: list[str], tokens: int) -> Iterator[tuple[int, Any]]:
+    def run(self, options: Options, texts: list[str], tokens: int) -> Batches[Any]:
         """Yield each text's position and what `reply` takes, in batches of so many tokens."""
 
     def reply(self, labels: list[str], logprobs: Any) -> Reply:
@@ -106,8 +107,8 @@ class LanguageModel(Model):
             with explaining(
                 f"cannot run {self.name}", RuntimeError, MemoryError, raising=ModelError
             ):
-                for i, result in results:
-                    deliver(own[i].key, self.reply(labels, result))
+                for batch in results:
+                    deliver([(own[i].key, self.reply(labels, result)) for i, result in batch])
 
     def rest(self) -> None:
         for name in ("weights", "filler"):
@@ -150,7 +151,7 @@ def _needs_end(options: Options) -> bool:
 
 
 class ChatModel(LanguageModel):
-    method = "options scored"
+    method = methods.OPTIONS_SCORED
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__(checkpoint, chat_template=True, cue=CUE)
@@ -161,7 +162,7 @@ class ChatModel(LanguageModel):
             self._tokenizer.apply_chat_template(turns, tokenize=False, continue_final_message=True)
         )
 
-    def run(self, options: Options, texts: list[str], tokens: int) -> Iterator[tuple[int, Any]]:
+    def run(self, options: Options, texts: list[str], tokens: int) -> Batches[Any]:
         spellings = [[f" {text}" for text in own] for own in self.spellings(options)]
         # The template holds whatever the tokenizer would put first.
         return OptionScorer(
@@ -175,16 +176,16 @@ class ChatModel(LanguageModel):
 
 
 class SentenceModel(LanguageModel):
-    method, fills_sentences = "sentences scored", True
+    method = methods.SENTENCES_SCORED
 
-    def run(self, options: Options, texts: list[str], tokens: int) -> Iterator[tuple[int, Any]]:
+    def run(self, options: Options, texts: list[str], tokens: int) -> Batches[Any]:
         return SentenceScorer(
             self.weights, self._tokenizer, self.spellings(options), fill, tokens
         ).run(texts)
 
 
 class MaskedModel(LanguageModel):
-    method, fills_sentences = "mask filled", True
+    method = methods.MASK_FILLED
 
     @cached_property
     @torch.inference_mode(False)
@@ -193,17 +194,17 @@ class MaskedModel(LanguageModel):
         pack_linear_layers(filler.model)
         return filler
 
-    def run(self, options: Options, texts: list[str], tokens: int) -> Iterator[tuple[int, Any]]:
+    def run(self, options: Options, texts: list[str], tokens: int) -> Batches[Any]:
         return MaskScorer(self.filler, self.spellings(options), tokens).run(texts)
 
 
 class EncoderDecoderModel(LanguageModel):
-    method = "options scored"
+    method = methods.OPTIONS_SCORED
 
     def render(self, prompt: str) -> str:
         return self._spellable(prompt)
 
-    def run(self, options: Options, texts: list[str], tokens: int) -> Iterator[tuple[int, Any]]:
+    def run(self, options: Options, texts: list[str], tokens: int) -> Batches[Any]:
         return ReplyScorer(
             self.weights,
             self._tokenizer,
@@ -214,7 +215,7 @@ class EncoderDecoderModel(LanguageModel):
 
 
 class WritingModel(LanguageModel):
-    method = "text generated"
+    method = methods.TEXT_GENERATED
 
     def __init__(self, checkpoint: Checkpoint, max_tokens: int) -> None:
         self._most, self._is_chat = max_tokens, bool(checkpoint.tokenizer.chat_template)
@@ -233,7 +234,7 @@ class WritingModel(LanguageModel):
             self._tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
         )
 
-    def run(self, options: Options, texts: list[str], tokens: int) -> Iterator[tuple[int, Any]]:
+    def run(self, options: Options, texts: list[str], tokens: int) -> Batches[Any]:
         opening: Tokens = () if self._is_chat else opening_tokens(self._tokenizer)
         return Generator(
             self.weights,

@@ -7,12 +7,13 @@ from earcore.hosted.batch import Batches
 from earcore.hosted.chat import Chat
 from earcore.hosted.endpoint import find_endpoint
 from earcore.hosted.live import ask_live
+from earcore.models import methods
 from earcore.models.protocol import Deliver, Model, Options, Question
 from earcore.settings import Settings
 
 
 class HostedModel(Model):
-    method = "text generated"
+    method = methods.TEXT_GENERATED
 
     def __init__(self, name: str, settings: Settings) -> None:
         self._settings = settings

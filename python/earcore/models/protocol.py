@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from earcore.asking.costs import Budget, Tariff
+from earcore.models import methods
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class Reply(NamedTuple):
     """How the request was adapted to the service, or why no reply arrived."""
 
 
-Deliver = Callable[[bytes, Reply], None]
+Replies = Sequence[tuple[bytes, Reply]]
+# Replies that come together are delivered together, since saving costs the same for one or many.
+Deliver = Callable[[Replies], None]
 
 
 class Model(ABC):
@@ -48,15 +51,21 @@ class Model(ABC):
     pinned_name: str | None = None
     """For a local model: the name that gives these very weights on another machine."""
     method: str
-    """Such as `options scored` or `text generated`."""
+    """One of those in `methods`."""
     description: dict[str, object]
     """The revision and all else that tells this model's runs from another's of its name."""
     labels: Sequence[str] = ()
     """A classifier's names for its labels."""
-    fills_sentences = False
-    """It takes a bare sentence with a mask, and no instruction."""
     tariff: Tariff | None = None
     """None for a model that runs on this machine."""
+
+    @property
+    def fills_sentences(self) -> bool:
+        return self.method in methods.FILLING
+
+    def describe(self) -> dict[str, object]:
+        """For a manifest."""
+        return {"name": self.name, "method": self.method, **self.description}
 
     @abstractmethod
     def identity(self, options: Options) -> object:
