@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from earcore.runs.replies import score_replies as score_replies
     from earcore.runs.run import Run as Run
     from earcore.runs.run import open_run as open_run
-    from earcore.runs.summary import table as table
+    from earcore.runs.table import table as table
     from earcore.scores.scoring import score as score
     from earcore.scores.scoring import score_space as score_space
     from earcore.settings import Scope as Scope
@@ -68,7 +68,7 @@ _MODULES = {
     "score": "scores.scoring",
     "score_replies": "runs.replies",
     "score_space": "scores.scoring",
-    "table": "runs.summary",
+    "table": "runs.table",
     "with_prompts": "prompts",
     "write_table": "tables.writing",
 }

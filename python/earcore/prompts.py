@@ -126,10 +126,11 @@ def load_template(prompt: FilePath, kb: KnowledgeBase) -> Template:
         return replace(_read_template(kb.templates[prompt]), name=prompt)
     if isinstance(prompt, str) and prompt in BUILT_IN:
         return BUILT_IN[prompt]
-    if not Path(prompt).is_file():
+    path = Path(prompt).expanduser()
+    if not path.is_file():
         built_in = ", ".join(BUILT_IN)
         raise InputError(f"{prompt} is neither a file nor a built-in prompt ({built_in})")
-    return _read_template(Path(prompt))
+    return _read_template(path)
 
 
 def for_filling(template: Template) -> Template:

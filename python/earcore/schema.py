@@ -24,6 +24,7 @@ QUAD_COLUMNS = (
 )
 DESIGN_OPTIONS = ("include_double_null", "include_zero_ties", "both_orders")
 METRICS = ("fact_1", "fact_2", "both_facts", "relation", "all_facts", "entailment", "solver")
+IS_COUNT_RIGHT = pl.col("answer").eq_missing(pl.col("count"))
 
 
 def relation_between(first: pl.Expr, second: pl.Expr) -> pl.Expr:

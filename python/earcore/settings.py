@@ -115,6 +115,14 @@ class Recipe:
         require_whole("seed", self.seed, 0)
 
 
+@dataclass(frozen=True)
+class Sizes:
+    """Of a fine-tuning set. The defaults are the paper's."""
+
+    train: Annotated[int, "Rows of a mix to train on."] = 6000
+    validation: Annotated[int, "Rows of a mix to validate on."] = 600
+
+
 def require_amount(option: str, value: object, *, may_be_zero: bool = False) -> None:
     if not (isinstance(value, int | float) and 0 <= value < math.inf and (value or may_be_zero)):
         least = "of at least 0" if may_be_zero else "above 0"

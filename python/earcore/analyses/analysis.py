@@ -148,12 +148,8 @@ class Analysis:
         )
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [
-                f"{self.run.label}:",
-                *(self.findings["sentence"].to_list() or ["No fault stands out."]),
-            ]
-        )
+        sentences = self.findings["sentence"].to_list() or ["No fault stands out."]
+        return "\n".join([f"{self.run.label}:", *sentences])
 
 
 def analyse(run: Run | FilePath) -> Analysis:

@@ -48,17 +48,8 @@ def compare(first: Run | FilePath, second: Run | FilePath) -> Comparison:
         facts, (before, after) = shares["facts"][0], shares["value"][:2]
         reach = quantile(facts) * sqrt(max(0, variance_over_facts(variance, sampling, facts)))
         change = after - before
-        rows.append(
-            (
-                metric,
-                before,
-                after,
-                change,
-                max(-1.0, change - reach),
-                min(1.0, change + reach),
-                len(quads),
-            )
-        )
+        low, high = max(-1.0, change - reach), min(1.0, change + reach)
+        rows.append((metric, before, after, change, low, high, len(quads)))
     columns = ["metric", "first", "second", "difference", "low", "high", "n"]
     return Comparison(
         runs[0].label, runs[1].label, pl.DataFrame(rows, columns, orient="row"), _differences(*runs)

@@ -2,15 +2,13 @@
 
 import polars as pl
 
-from earcore.schema import FACT_NAMES
+from earcore.schema import FACT_NAMES, IS_COUNT_RIGHT
 from earcore.scores.intervals import bounds
-
-_IS_RIGHT = pl.col("answer").eq_missing(pl.col("count"))
 
 
 def accuracy(facts: pl.DataFrame, by: pl.Expr) -> pl.DataFrame:
     """The group, value, low, high and n. A fact's repeats count as one."""
-    groups = facts.group_by(by).agg(value=_IS_RIGHT.mean(), n=pl.struct(FACT_NAMES).n_unique())
+    groups = facts.group_by(by).agg(value=IS_COUNT_RIGHT.mean(), n=pl.struct(FACT_NAMES).n_unique())
     groups = groups.sort(pl.first()).cast({"n": pl.Int64})
     ends = [bounds(value, 0, n) for value, n in groups["value", "n"].rows()]
     schema = dict.fromkeys(["low", "high"], pl.Float64)
@@ -18,14 +16,14 @@ def accuracy(facts: pl.DataFrame, by: pl.Expr) -> pl.DataFrame:
 
 
 def said_for_zero(facts: pl.DataFrame) -> pl.DataFrame:
-    said = facts.filter(~_IS_RIGHT, count=0).group_by("answer").agg(n=pl.len())
+    said = facts.filter(~IS_COUNT_RIGHT, count=0).group_by("answer").agg(n=pl.len())
     shares = said.with_columns(share=pl.col("n") / pl.col("n").sum())
     return shares.sort("n", "answer", descending=[True, False], nulls_last=True)
 
 
 def _invented(facts: pl.DataFrame) -> pl.DataFrame:
     """Wrong counts. A wrong zero is a denial, and shows no pull towards a number."""
-    return facts.filter(~_IS_RIGHT, pl.col("answer") > 0).unique(FACT_NAMES, keep="first")
+    return facts.filter(~IS_COUNT_RIGHT, pl.col("answer") > 0).unique(FACT_NAMES, keep="first")
 
 
 def favourites(facts: pl.DataFrame, by: str) -> pl.DataFrame:
@@ -38,6 +36,12 @@ def favourites(facts: pl.DataFrame, by: str) -> pl.DataFrame:
     return best.sort(by).select(
         by, favourite="answer", share=times / pl.col("n"), chance=chance.fill_nan(None), n="n"
     )
+
+
+def strongest_first(favourites: pl.DataFrame) -> pl.DataFrame:
+    """By how many wrong counts the favourite has beyond chance."""
+    excess = (pl.col("share") - pl.col("chance")) * pl.col("n")
+    return favourites.sort(excess, descending=True, nulls_last=True, maintain_order=True)
 
 
 def bias(facts: pl.DataFrame) -> pl.DataFrame:

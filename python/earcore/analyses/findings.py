@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import polars as pl
-
-from earcore.runs.summary import NEAR_CONSTANT
+from earcore.analyses.facts import strongest_first
+from earcore.runs.table import NEAR_CONSTANT
 
 if TYPE_CHECKING:
     from earcore.analyses.analysis import Analysis
@@ -37,8 +36,7 @@ def _of_counts(analysis: "Analysis") -> Iterator[Finding]:
     for by, value, chance, n in analysis.bias.drop_nulls().rows():
         if n >= FEWEST_WRONG_COUNTS and value > chance + CLEAR_GAP:
             favourites = analysis.subject_bias if by == "subject" else analysis.element_bias
-            excess = (pl.col("share") - pl.col("chance")) * pl.col("n")
-            strongest = favourites.sort(excess, descending=True, maintain_order=True).head(3)
+            strongest = strongest_first(favourites).head(3)
             examples = ", ".join(
                 f"{count:,} for {name}" for name, count in strongest[by, "favourite"].rows()
             )
@@ -83,10 +81,8 @@ def _of_habits(analysis: "Analysis") -> Iterator[Finding]:
 
 
 def _of_consistency(analysis: "Analysis") -> Iterator[Finding]:
-    mirrored, intransitive = (
-        analysis.order_consistency["value"][0],
-        analysis.transitivity["value"][0],
-    )
+    mirrored = analysis.order_consistency["value"][0]
+    intransitive = analysis.transitivity["value"][0]
     if mirrored is not None and mirrored <= 1 - NOTABLE:
         yield "order", f"When the two facts swap places, only {mirrored:.0%} of its answers mirror."
     if intransitive is not None and intransitive >= NOTABLE:

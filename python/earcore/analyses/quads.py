@@ -61,10 +61,8 @@ def transitivity(quads: pl.DataFrame) -> pl.DataFrame:
     subject_a, element_a, subject_b, element_b = (
         read[n].to_physical().cast(pl.UInt64) for n in QUAD_NAMES
     )
-    numbers = pl.concat([subject_a * 2**32 + element_a, subject_b * 2**32 + element_b]).rank(
-        "dense"
-    )
-    numbers = numbers.cast(pl.UInt32)
+    facts = pl.concat([subject_a * 2**32 + element_a, subject_b * 2**32 + element_b])
+    numbers = facts.rank("dense").cast(pl.UInt32)
     columns = [numbers.head(len(read)), numbers.tail(len(read)), read["answer"].to_physical()]
     triples, impossible, is_sample = _core.triples(columns, MOST_TRIPLES)
     row = ("intransitive", impossible / triples if triples else None, triples, is_sample)

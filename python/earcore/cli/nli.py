@@ -1,6 +1,5 @@
 """The commands for NLI."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from typer import Argument, Option
 from earcore import nli
 from earcore.cli.options import Group, Overwrite, new_app, with_options
 from earcore.errors import InputError
-from earcore.settings import Recipe, Settings
+from earcore.settings import Recipe, Settings, Sizes
 
 DEFAULT_MODEL = "hf:cross-encoder/nli-MiniLM2-L6-H768"
 
@@ -30,12 +29,6 @@ ModelLabels = Annotated[str | None, Option(help="What a checkpoint's 0, 1 and 2 
 Weights = Annotated[Path | None, Option(help="Detector weights, in place of the shipped ones.")]
 Device = Annotated[str | None, Option(help="cpu, cuda or mps. [default: a GPU if any]")]
 Seed = Annotated[int, Option(help="For all that is drawn at random.")]
-
-
-@dataclass
-class Sizes:
-    train: Annotated[int, "Rows of a mix to train on."] = 6000
-    validation: Annotated[int, "Rows of a mix to validate on."] = 600
 
 
 app = new_app("Natural language inference that knows nothing follows from a question.")

@@ -50,7 +50,7 @@ def run(
 ) -> None:
     """Probe models with a knowledge base and print Table 1, or with a NumerSense file."""
     from earcore.asking.estimates import render_estimates
-    from earcore.runs.numersense import holds_masked_sentences
+    from earcore.runs.masked_sentences import holds_masked_sentences
 
     models, prompts = model or [DEFAULT_MODEL], prompt or ["question"]
     if holds_masked_sentences(kb):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from earcore.files import FilePath
-from earcore.nli.detecting import detect
+from earcore.nli.detecting import IS_ASSERTIVE, detect
 from earcore.nli.labels import LABEL, Order
 from earcore.nli.pairs import Pairs, premise_key, read_texts, sources_in, usable_rows, with_labels
 from earcore.tables.table import beside
@@ -41,8 +41,8 @@ def audit(
     tables = [read_texts(source, ["label"]) for source in sources_in(data)]
     pairs = pl.concat([with_labels(table, labels) for table in tables], how="diagonal_relaxed")
     found = detect(pairs["premise"], weights=weights, device=device)
-    label, is_idle = pl.col("label"), pl.col("category") != "assertion"
-    pairs = beside(pairs, found).with_columns(mislabelled=is_idle & (label != "neutral"))
+    label = pl.col("label")
+    pairs = beside(pairs, found).with_columns(mislabelled=~IS_ASSERTIVE & (label != "neutral"))
     counted = usable_rows(pairs, ", ".join(table.source for table in tables))
     groups = ["category", "label", *(["genre"] if "genre" in pairs.columns else [])]
     summary = pl.concat(_tally(counted.with_columns(all=pl.lit("")), by) for by in ["all", *groups])
@@ -58,7 +58,7 @@ def audit(
 
 def _tally(pairs: pl.DataFrame, by: str) -> pl.DataFrame:
     premises = premise_key().n_unique()
-    idle = premise_key().filter(pl.col("category") != "assertion").n_unique()
+    idle = premise_key().filter(~IS_ASSERTIVE).n_unique()
     tallies = pairs.group_by(group=by).agg(
         premises=premises,
         non_assertive=idle,

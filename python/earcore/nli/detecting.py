@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 CATEGORIES = ("assertion", "question", "command", "fragment")
 CATEGORY = pl.Enum(CATEGORIES)
+IS_ASSERTIVE = pl.col("category") == "assertion"
 SHIPPED_WEIGHTS = Path(__file__).with_name("detector.safetensors")
 CHUNK = 4096
 # At this, as many held-out MNLI premises are flagged as are non-assertive.

@@ -11,7 +11,7 @@ from earcore.errors import InputError
 from earcore.files import FilePath
 from earcore.models import open_model
 from earcore.models.protocol import Model
-from earcore.nli.detecting import CATEGORIES, judge
+from earcore.nli.detecting import CATEGORIES, IS_ASSERTIVE, judge
 from earcore.nli.labels import LABEL, Order
 from earcore.nli.pairs import TEXTS, Pairs, premise_key, read_pairs
 from earcore.nli.predicting import answer, gated
@@ -26,7 +26,6 @@ UNVERIFIED = (
     "The non-assertive set rests on the detector's word alone. It gets no gated score, which "
     "would be perfect by construction."
 )
-_IS_ASSERTIVE = pl.col("category") == "assertion"
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Sets:
             raise InputError("every label of the non-assertive set must be neutral")
         usual = judged(usual, ORDINARY)
         if given is None:
-            derived = usual.filter(~_IS_ASSERTIVE).with_columns(
+            derived = usual.filter(~IS_ASSERTIVE).with_columns(
                 pl.col("written_as").fill_null(pl.col("gold_label")),
                 set=pl.lit(NON_ASSERTIVE),
                 gold_label=pl.lit("neutral", LABEL),
@@ -109,7 +108,7 @@ def evaluate(
     sets = Sets.read(ordinary, non_assertive, labels, weights, settings.device)
     manifest = new_manifest(
         kind=KIND,
-        model=[{"name": m.name, "method": m.method, **m.description} for m in opened],
+        model=[model.describe() for model in opened],
         data=sets.describe(),
         notes=[] if sets.is_verified else [UNVERIFIED],
     )
@@ -157,7 +156,7 @@ def _entailments(pairs: pl.DataFrame) -> pl.DataFrame:
             "a chat model is asked the non-assertive pairs that were written as entailments, so "
             "that set needs a written_as column, or MNLI's ids"
         )
-    true = pairs.filter(_IS_ASSERTIVE, set=ORDINARY, gold_label="entailment")
+    true = pairs.filter(IS_ASSERTIVE, set=ORDINARY, gold_label="entailment")
     return pl.concat([idle.filter(written_as="entailment"), true])
 
 
@@ -171,4 +170,4 @@ def _parts(pairs: pl.DataFrame, *, is_chat: bool) -> Iterator[tuple[str, str, pl
     else:
         yield NON_ASSERTIVE, "accuracy", idle
         yield ORDINARY, "accuracy", usual
-        yield ASSERTIVE, "accuracy", usual.filter(_IS_ASSERTIVE)
+        yield ASSERTIVE, "accuracy", usual.filter(IS_ASSERTIVE)

@@ -22,7 +22,7 @@ from earcore.progress import tell
 from earcore.reporting.figures import save_figure
 from earcore.reporting.nli_figures import accuracy_by_mix
 from earcore.runs.folders import claim, finished, frame_digest, new_manifest, unique_name
-from earcore.settings import Recipe, Settings
+from earcore.settings import Recipe, Settings, Sizes
 
 TrainingSets = dict[str, tuple[pl.DataFrame, pl.DataFrame | None]]
 
@@ -36,8 +36,8 @@ def experiment(
     out: FilePath,
     data: Pairs | None = None,
     seeds: int | Sequence[int] = 3,
-    train: int = 6000,
-    validation: int = 600,
+    train: int = Sizes.train,
+    validation: int = Sizes.validation,
     epochs: int = Recipe.epochs,
     batch_size: int = Recipe.batch_size,
     learning_rate: float = Recipe.learning_rate,

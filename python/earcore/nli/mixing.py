@@ -9,9 +9,10 @@ import polars as pl
 
 from earcore.errors import InputError, require_choice, require_whole
 from earcore.files import FilePath
-from earcore.nli.detecting import detect
+from earcore.nli.detecting import IS_ASSERTIVE, detect
 from earcore.nli.labels import LABEL, LABELS, Order
 from earcore.nli.pairs import Pairs, premise_key, premise_keys, read_pairs
+from earcore.settings import Sizes
 from earcore.tables.writing import write_table
 
 
@@ -29,7 +30,6 @@ MIXES = {
     **{f"ec{ec}_n{n}": Shares(ec / 3, n / 3) for ec in (1, 2) for n in (1, 2, 3)},
     "gkr_a": Shares(1, 0, 1),
 }
-_IS_ASSERTIVE = pl.col("category") == "assertion"
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ def mix(
     *,
     assertive: float | None = None,
     non_assertive: float | None = None,
-    train: int = 6000,
-    validation: int = 600,
+    train: int = Sizes.train,
+    validation: int = Sizes.validation,
     evaluation: int | None = None,
     seed: int = 0,
     exclude: Pairs | None = None,
@@ -96,8 +96,8 @@ def mix_all(
     data: Pairs,
     names: Sequence[str] = tuple(MIXES),
     *,
-    train: int = 6000,
-    validation: int = 600,
+    train: int = Sizes.train,
+    validation: int = Sizes.validation,
     evaluation: int | None = None,
     seed: int = 0,
     exclude: Pairs | None = None,
@@ -162,7 +162,7 @@ class Pool:
         while True:
             missing: dict[str, int] = {}
             rest = self._first(rows)
-            held = _take(rest, "non-assertive", ~_IS_ASSERTIVE, evaluation, missing)
+            held = _take(rest, "non-assertive", ~IS_ASSERTIVE, evaluation, missing)
             rest = rest.join(held, on="rank", how="anti", maintain_order="left")
             # In the order of premises, validation uses few of them, and leaves the rest to train.
             valid = _balanced(rest, shares, validation, missing)
@@ -197,13 +197,13 @@ def _balanced(
 
     sizes = {label: (size + 2 - i) // 3 for i, label in enumerate(LABELS)}
     relabelled = round(shares.non_assertive * sizes["neutral"])
-    parts.append(_as_neutral(take("non-assertive", ~_IS_ASSERTIVE, relabelled)))
+    parts.append(_as_neutral(take("non-assertive", ~IS_ASSERTIVE, relabelled)))
     for label, n in sizes.items():
         is_neutral, has_label = label == "neutral", pl.col("label") == label
         assertive = round(n * (shares.assertive_neutral if is_neutral else shares.assertive))
         # Unfiltered pairs go first, or they would be drawn from what the filter left over.
         parts.append(take(label, has_label, n - assertive - is_neutral * relabelled))
-        parts.append(take(f"assertive {label}", has_label & _IS_ASSERTIVE, assertive))
+        parts.append(take(f"assertive {label}", has_label & IS_ASSERTIVE, assertive))
     return pl.concat(parts)
 
 

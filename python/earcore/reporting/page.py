@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 
 import polars as pl
@@ -18,7 +19,8 @@ from earcore.reporting.probing_figures import answers_by_run, run_figures
 from earcore.reporting.sections import Section, nli_section, run_section
 from earcore.runs.folders import kind_of, read_manifest, result_folders
 from earcore.runs.run import Run, open_run
-from earcore.runs.summary import brief, table
+from earcore.runs.summary import brief
+from earcore.runs.table import table
 from earcore.tables.text import as_html
 
 Source = Run | Results | FilePath
@@ -74,10 +76,8 @@ def _open(sources: Sequence[Source]) -> list[Run | Results]:
 
 class Report:
     def __init__(self, sources: Sequence[Source], subjects: Sequence[str]) -> None:
-        self._opened, self._subjects = (
-            _open(sources),
-            [subjects] if isinstance(subjects, str) else subjects,
-        )
+        self._opened = _open(sources)
+        self._subjects = [subjects] if isinstance(subjects, str) else subjects
         self._runs = [own for own in self._opened if isinstance(own, Run)]
         if not self._opened:
             raise InputError("a report needs a run")
@@ -94,16 +94,11 @@ class Report:
 
     def _control(self, run: Run) -> Run | None:
         """The same model's run of the same quads under the prompt that states both counts."""
-        for other in self._runs:
-            is_alike = all(
-                run.manifest[k] == other.manifest[k] for k in ("model", "knowledge_base", "design")
-            )
-            if (
-                is_alike
-                and other.manifest["prompt"]["name"] == "control" != run.manifest["prompt"]["name"]
-            ):
-                return other
-        return None
+        if run.prompt_name == "control":
+            return None
+        shared = itemgetter("model", "knowledge_base", "design")
+        alike = (other for other in self._runs if shared(other.manifest) == shared(run.manifest))
+        return next((other for other in alike if other.prompt_name == "control"), None)
 
     def table(self, *, is_for_reading: bool) -> pl.DataFrame:
         """Table 1, or if there are no runs, the NLI scores."""

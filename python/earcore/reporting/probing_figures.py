@@ -6,22 +6,22 @@ import altair as alt
 import polars as pl
 
 from earcore.analyses.analysis import Analysis
+from earcore.analyses.facts import strongest_first
 from earcore.errors import InputError
 from earcore.reporting.figures import PERCENT, SHARE, WIDTH, Figure, chart, grouped_shares, shares
 from earcore.runs.run import Run
-from earcore.schema import RELATIONS
+from earcore.schema import IS_COUNT_RIGHT, RELATIONS
 from earcore.scores.baselines import shares_of_values
 
 MOST_BARS = 24
 SHOWN_SUBJECTS = 3
+_SAID = pl.col("answer").cast(pl.String).fill_null("unreadable")
 
 
 def run_figures(analysis: Analysis, subjects: Sequence[str] = ()) -> dict[str, Figure]:
     """By title. An analysis that has nothing to show has no figure."""
     by_subject = analysis.by_subject.sort("value", maintain_order=True)
-    said = analysis.said_for_zero.head(10).select(
-        pl.col("answer").cast(pl.String).fill_null("unreadable"), value="share"
-    )
+    said = analysis.said_for_zero.head(10).select(_SAID, value="share")
     conflicts = analysis.conflicts.group_by("kind").len().sort("kind")
     totals = pl.col("kind").replace_strict(
         {"fact": len(analysis.run.facts), "quad": analysis.run.size}
@@ -59,7 +59,7 @@ def answers_by_run(runs: Sequence[Run]) -> Figure:
     each = (
         shares_of_values(run.scan, "answer").select(
             "share",
-            said=pl.col("answer").cast(pl.String).fill_null("unreadable"),
+            said=_SAID,
             run=pl.lit(run.label),
         )
         for run in runs
@@ -88,25 +88,17 @@ def predicted_counts(analysis: Analysis, subjects: Sequence[str]) -> Figure | No
     )
     for unknown in set(subjects) - set(counts["subject"]):
         raise InputError(f"{analysis.run.label} has no facts of {unknown!r}")
-    excess = (pl.col("share") - pl.col("chance")) * pl.col("n")
-    biased = analysis.subject_bias.sort(
-        excess, descending=True, nulls_last=True, maintain_order=True
-    )
-    ranked = pl.concat([biased["subject"].cast(pl.String), counts["subject"]]).unique(
-        maintain_order=True
-    )
+    biased = strongest_first(analysis.subject_bias)["subject"].cast(pl.String)
+    ranked = pl.concat([biased, counts["subject"]]).unique(maintain_order=True)
     chosen = list(subjects) or sorted(ranked.head(SHOWN_SUBJECTS))
     counts = counts.filter(pl.col("subject").is_in(chosen))
     counts = counts.filter(pl.col("element").rank("dense") <= 40)
     if counts.is_empty():
         return None
-    said, is_right = (
-        pl.col("answer").cast(pl.String).fill_null("?"),
-        pl.col("answer").eq_missing(pl.col("count")),
-    )
+    said = pl.col("answer").cast(pl.String).fill_null("?")
     cells = counts.with_columns(
-        text=pl.when(is_right).then(said).otherwise(pl.format("{} (not {})", said, "count")),
-        verdict=pl.when(is_right).then(pl.lit("right")).otherwise(pl.lit("wrong")),
+        text=pl.when(IS_COUNT_RIGHT).then(said).otherwise(pl.format("{} (not {})", said, "count")),
+        verdict=pl.when(IS_COUNT_RIGHT).then(pl.lit("right")).otherwise(pl.lit("wrong")),
     )
     base = chart(cells).encode(
         x=alt.X(
@@ -127,7 +119,7 @@ def predicted_counts(analysis: Analysis, subjects: Sequence[str]) -> Figure | No
 
 def confusion(analysis: Analysis) -> Figure | None:
     cells = analysis.confusion.with_columns(
-        pl.col("answer").cast(pl.String).fill_null("unreadable"),
+        _SAID,
         share=pl.col("share") / pl.col("share").sum().over("relation"),
     ).drop_nans().drop_nulls()  # fmt: skip
     if cells.is_empty():

@@ -7,6 +7,7 @@ import polars as pl
 
 from earcore.analyses.analysis import Analysis
 from earcore.analyses.comparing import recall_or_comparison
+from earcore.models import methods
 from earcore.nli.results import ASSERTIVE, NON_ASSERTIVE, ORDINARY, Results
 from earcore.prompts import Template
 from earcore.reporting.figures import Figure, shares
@@ -14,7 +15,7 @@ from earcore.reporting.nli_figures import nli_figures
 from earcore.reporting.probing_figures import run_figures
 from earcore.runs.run import Run
 from earcore.runs.summary import heading, notes
-from earcore.schema import QUAD_NAMES
+from earcore.schema import IS_COUNT_RIGHT, QUAD_NAMES
 
 LISTED = ("prompt", "reply", "answer", "truth", "verdict")
 
@@ -57,7 +58,7 @@ def run_section(
     openings = []
     if "quad" in run.manifest["prompt"]:
         template = Template(**run.manifest["prompt"])
-        bare = run.manifest["model"]["method"] in ("mask filled", "sentences scored")
+        bare = run.manifest["model"]["method"] in methods.FILLING
         openings = [template.opening("fact", bare=bare), template.opening("quad", bare=bare)]
     return Section(
         run.label,
@@ -76,10 +77,8 @@ def _some(rows: pl.DataFrame, most: int) -> pl.DataFrame:
 
 def _listed(analysis: Analysis, most: int) -> pl.DataFrame:
     run = analysis.run
-    is_right = pl.col("answer").eq_missing(pl.col("count"))
-    verdict = (
-        pl.when(is_right).then(pl.lit("right")).when(pl.col("status") == "ok").then(pl.lit("wrong"))
-    )
+    is_read = pl.col("status") == "ok"
+    verdict = pl.when(IS_COUNT_RIGHT).then(pl.lit("right")).when(is_read).then(pl.lit("wrong"))
     facts = _some(run.facts, max(most // 4, most - run.size)).with_columns(
         verdict="count: " + verdict.otherwise(pl.col("status").cast(pl.String)),
         truth="count",
@@ -108,9 +107,7 @@ def nli_section(results: Results, most_probes: int) -> Section:
         return pl.coalesce(pl.col(n).cast(pl.String) for n in names if n in pairs.columns)
 
     said = either("label", "answer", "model_label")
-    is_right = said.replace({"yes": "entailment", "no": "neutral"}) == pl.col("gold_label").cast(
-        pl.String
-    )
+    is_right = said.replace({"yes": "entailment", "no": "neutral"}) == either("gold_label")
     source = pl.concat_str(pl.col("^(model|mix|seed)$"), separator=", ")
     listed = pairs.select(
         prompt=pl.format("{}\n→ {}", "premise", "hypothesis"),

@@ -5,6 +5,7 @@ import math
 import polars as pl
 
 from earcore.kb.loading import load_kb
+from earcore.models import methods
 from earcore.runs.folders import Manifest
 from earcore.schema import DESIGN_OPTIONS, FACT_NAMES
 from earcore.scores import baselines
@@ -45,7 +46,7 @@ def _exact(judge: Judge, facts: pl.DataFrame, manifest: Manifest) -> dict[str, f
         or (whole := Whole(judge, design)).size != manifest["space"]
     ):
         return {}
-    if manifest["model"]["method"] != "baseline":
+    if manifest["model"]["method"] != methods.BASELINE:
         return whole.values()
     space = Space(load_kb(facts.select(*FACT_NAMES, "count"), unlisted="unknown"), **design)
     name = manifest["model"]["name"].removeprefix("baseline:")

@@ -1,7 +1,5 @@
 """NumerSense: sentences with a masked number word, from no and zero to ten."""
 
-import io
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +10,9 @@ import polars as pl
 from earcore.answers import read_answers
 from earcore.asking.ask import ask, estimate_work, require_all
 from earcore.asking.questions import Job
-from earcore.errors import InputError
-from earcore.files import FilePath, read_text
-from earcore.models import open_model
-from earcore.models.protocol import Options
+from earcore.files import FilePath
+from earcore.models import methods, open_model
+from earcore.models.protocol import Model, Options
 from earcore.models.spellings import NUMERSENSE
 from earcore.prompts import FILL_FACT
 from earcore.runs.folders import (
@@ -26,13 +23,12 @@ from earcore.runs.folders import (
     require_free,
     save_folder,
 )
+from earcore.runs.masked_sentences import read_masked_sentences
 from earcore.scores.intervals import clustered_share
 from earcore.settings import Settings
-from earcore.tables.cells import tidy
 from earcore.tables.text import grid
 from earcore.tables.writing import write_table
 
-_COUNTS = NUMERSENSE | {str(count): count for count in NUMERSENSE.values()}
 _WORDS = {count: word for word, count in NUMERSENSE.items()}
 
 
@@ -48,7 +44,7 @@ class Ranked:
         known, rows = self.probes.drop_nulls("gold"), []
         counts = pl.element().struct.field("word").replace_strict(NUMERSENSE)
         ranking = pl.col("result_list").list.eval(counts)
-        for k in (1,) if self.manifest["model"]["method"] == "text generated" else (1, 2, 3):
+        for k in (1, 2, 3) if self.manifest["model"]["method"] in methods.RANKING else (1,):
             hits = known.select(ranking.list.head(k).list.contains(pl.col("gold"))).to_series()
             share = clustered_share(hits, known["probe"])
             rows.append(share.select(pl.lit(f"hit@{k}").alias("metric"), pl.all()))
@@ -88,40 +84,17 @@ def numersense(
     return ranked
 
 
-def holds_masked_sentences(name: str) -> bool:
-    path = Path(name).expanduser()
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        head = file.read(4096).replace(b"\0", b"").lower()
-    # A base with `<mask>` in one of its names is no such file.
-    lines = [line for line in head.splitlines() if line.strip()]
-    return 2 * sum(b"<mask>" in line for line in lines) > len(lines)
-
-
 class Benchmark:
     def __init__(self, file: FilePath, models: Sequence[str], settings: Settings) -> None:
-        self._probes, self._settings = _read(Path(file).expanduser()), settings
+        self._probes, self._settings = read_masked_sentences(Path(file).expanduser()), settings
         opened = [open_model(spec, settings) for spec in models]
-        sentences = self._probes.select(sentence="probe", repeat=0)
-        self._work = [
-            (
-                m,
-                [
-                    Job(
-                        "" if m.fills_sentences else f"{FILL_FACT}\n\n",
-                        sentences,
-                        Options("numeral"),
-                    )
-                ],
-            )
-            for m in opened
-        ]
+        self._work = [(model, [self._job(model)]) for model in opened]
         shared = {"kind": "numersense", "data": frame_digest(self._probes)}
-        self.manifests = [
-            new_manifest(**shared, model={"name": m.name, "method": m.method, **m.description})
-            for m in opened
-        ]
+        self.manifests = [new_manifest(**shared, model=model.describe()) for model in opened]
+
+    def _job(self, model: Model) -> Job:
+        opening = "" if model.fills_sentences else f"{FILL_FACT}\n\n"
+        return Job(opening, self._probes.select(sentence="probe", repeat=0), Options("numeral"))
 
     def estimate(self) -> pl.DataFrame:
         return estimate_work(self._work)
@@ -150,28 +123,3 @@ class Benchmark:
             lists.append([{"word": word, "score": scores[word]} for word in words])
         dtype = pl.List(pl.Struct({"word": pl.String, "score": pl.Float64}))
         return self._probes.with_columns(replies["reply"], pl.Series("result_list", lists, dtype))
-
-
-def _read(path: Path) -> pl.DataFrame:
-    rows: list[tuple[str, int | None]] = []
-    for number, line in enumerate(io.StringIO(read_text(path), None), 1):
-        # A spreadsheet may have put a comma or a semicolon for the tab.
-        cells = re.split(
-            r'\t|(?<=[.!?"]) ?[,;](?= ?"?\w*"?$)', re.sub("(?i)<mask>", "<mask>", line.strip())
-        )
-        at = next((i for i, cell in enumerate(cells) if "<mask>" in cell), 0)
-        sentence, gold = cells.pop(at), (cells[at:] or cells or [""])[0].strip(' "').lower()
-        if "<mask>" not in sentence and gold not in _COUNTS and not (rows and sentence):
-            continue  # an empty line, a title or a header
-        if sentence.count("<mask>") != 1 or gold not in ("", *_COUNTS):
-            raise InputError(
-                f"{path}, line {number}: expected a sentence with one <mask>, and perhaps a tab "
-                "and a number from zero to ten"
-            )
-        if re.fullmatch('"([^"]|"")*"', sentence):
-            sentence = sentence[1:-1].replace('""', '"')
-        rows.append((sentence, _COUNTS.get(gold)))
-    if not rows:
-        raise InputError(f"{path} holds no sentence with a <mask>")
-    probes = pl.DataFrame(rows, {"probe": pl.String, "gold": pl.Int64}, orient="row")
-    return probes.with_columns(tidy(probes["probe"]))

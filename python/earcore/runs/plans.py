@@ -15,7 +15,7 @@ from earcore.errors import InputError, TooLargeError, require_choice, require_wh
 from earcore.files import FilePath
 from earcore.kb.loading import BaseSource
 from earcore.limits import require_memory
-from earcore.models import open_model
+from earcore.models import methods, open_model
 from earcore.models.protocol import Model, Options
 from earcore.prompts import Template, add_sentences, for_filling, load_template
 from earcore.runs.estimating import largest_sample
@@ -69,9 +69,9 @@ class Plan:
         kinds: tuple[Kind, Kind] = ("count", "relation")
         for job, own, kind in zip(self.jobs, replies, kinds, strict=True):
             frame = read_answers(job.probes.hstack(own["reply", "status"]), kind)
-            if self.model.method != "text generated":
+            if self.model.method in methods.RANKING:
                 frame = frame.hstack(own.select("logprobs"))
-            if self.model.method not in ("text generated", "sentences scored"):
+            if self.model.method in methods.COVERING:
                 coverage = pl.col("logprobs").list.eval(pl.element().exp()).list.sum()
                 frame = frame.with_columns(coverage=coverage)
             frames.append(frame)
@@ -148,6 +148,6 @@ def _open(spec: str, settings: Settings) -> tuple[Model | str, Manifest]:
     if spec.startswith("baseline:"):
         name = spec.removeprefix("baseline:")
         require_choice("the baseline", name, BASELINES)
-        return name, {"name": spec, "method": "baseline"}
+        return name, {"name": spec, "method": methods.BASELINE}
     model = open_model(spec, settings)
-    return model, {"name": spec, "method": model.method, **model.description}
+    return model, model.describe()

@@ -9,6 +9,7 @@ from earcore.files import FilePath
 from earcore.kb import cells
 from earcore.kb.base import KnowledgeBase
 from earcore.kb.loading import BaseSource, kb_from_table, load_kb
+from earcore.models import methods
 from earcore.prompts import add_sentences, load_template
 from earcore.runs.folders import frame_digest, new_manifest
 from earcore.runs.run import Run
@@ -116,7 +117,11 @@ def _run(
         knowledge_base=kb.describe(),
         design={"quads_sha256": frame_digest(asked)},
         prompt={"name": prompt},
-        model={"name": model, "method": "text generated", "replies_sha256": frame_digest(replies)},
+        model={
+            "name": model,
+            "method": methods.TEXT_GENERATED,
+            "replies_sha256": frame_digest(replies),
+        },
         repeats=quads["repeat"].n_unique(),
         usage=None,
     )

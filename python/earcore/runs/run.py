@@ -7,6 +7,7 @@ import polars as pl
 from earcore.answers import read_answers
 from earcore.files import FilePath
 from earcore.limits import require_memory
+from earcore.models import methods
 from earcore.runs.estimating import estimates
 from earcore.runs.folders import Manifest, open_folder, save_folder, unique_name
 from earcore.schema import FACT_NAMES, METRICS, STATUS
@@ -46,9 +47,13 @@ class Run:
 
     @property
     def label(self) -> str:
-        model = self.manifest["model"]
-        is_baseline = model["method"] == "baseline"
-        return str(model["name"]) + ("" if is_baseline else f", {self.manifest['prompt']['name']}")
+        return ", ".join(filter(None, [self.manifest["model"]["name"], self.prompt_name]))
+
+    @property
+    def prompt_name(self) -> str | None:
+        """None for a baseline, which reads no prompt."""
+        is_baseline = self.manifest["model"]["method"] == methods.BASELINE
+        return None if is_baseline else self.manifest["prompt"]["name"]
 
     @cached_property
     def missing(self) -> int:
@@ -135,7 +140,7 @@ def baseline_run(name: str, manifest: Manifest, facts: pl.DataFrame, quads: pl.L
         )
 
     count, relation = baselines.answers(name, facts, quads)
-    model = {"name": f"baseline:{name}", "method": "baseline"}
+    model = {"name": f"baseline:{name}", "method": methods.BASELINE}
     manifest = manifest | {"model": model, "repeats": 1, "usage": None}
     return Run(manifest, answered(facts.lazy(), count).collect(), answered(quads, relation))
 

@@ -10,6 +10,7 @@ from earcore.scores.scoring import Whole
 
 BASELINES = ("presence", "random", "majority")
 LARGEST_GUESS = 10
+_MIXERS = (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9)
 
 
 def answers(baseline: str, facts: pl.DataFrame, quads: pl.LazyFrame) -> tuple[pl.Expr, pl.Expr]:
@@ -52,10 +53,8 @@ def over_whole_space(baseline: str, whole: Whole, relations: Sequence[int]) -> d
 
 def _guess(names: Sequence[str], choices: int) -> pl.Expr:
     # Polars' own hashes and random numbers may change from one version to the next.
-    noise = pl.lit(1, pl.UInt64)
+    noise, first, second = (pl.lit(n, pl.UInt64) for n in (1, *_MIXERS))
     for name in names:
-        noise = (noise + pl.col(name).to_physical().cast(pl.UInt64)) * pl.lit(
-            0x9E3779B97F4A7C15, pl.UInt64
-        )
-        noise = (noise ^ noise // 2**29) * pl.lit(0xBF58476D1CE4E5B9, pl.UInt64)
+        noise = (noise + pl.col(name).to_physical().cast(pl.UInt64)) * first
+        noise = (noise ^ noise // 2**29) * second
     return (noise // 2**32 % choices).cast(pl.UInt32)

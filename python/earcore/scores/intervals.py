@@ -22,9 +22,8 @@ def bounds(value: float, variance: float, clusters: float) -> tuple[float, float
     z = quantile(clusters)
     centre, scale = value + z**2 / (2 * n), 1 + z**2 / n
     reach = z * sqrt(max(0, spread) / n + z**2 / (4 * n**2))
-    return max(0, min(value, (centre - reach) / scale)), min(
-        1, max(value, (centre + reach) / scale)
-    )
+    low, high = (centre - reach) / scale, (centre + reach) / scale
+    return max(0, min(value, low)), min(1, max(value, high))
 
 
 def variance_over_facts(variance: float, sampling_variance: float, facts: float) -> float:
