@@ -2,6 +2,7 @@
 
 use super::columns::Column;
 use crate::score::{Codes, MISSING};
+use arrow_array::builder::make_view;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{ArrowDictionaryKeyType, UInt8Type, UInt16Type, UInt32Type};
 use arrow_array::{Array, DictionaryArray, StringViewArray};
@@ -11,17 +12,37 @@ use pyo3::prelude::*;
 use pyo3_arrow::PyChunkedArray;
 use std::ops::Range;
 
-pub type Numbering = HashMap<Box<str>, u32>;
+/// A string of up to this many bytes lies in its view.
+const INLINE: usize = 12;
 
-/// Numbers distinct names by their position.
-pub fn numbering(names: &PyChunkedArray) -> PyResult<Numbering> {
-    let names = Column::of_strings(names)?;
-    Ok(names
-        .strings(0..names.len())
-        .flatten()
-        .map(Box::from)
-        .zip(0..)
-        .collect())
+/// Distinct names, numbered by their position.
+pub struct Numbering {
+    by_name: HashMap<Box<str>, u32>,
+    /// The short names again, for a quicker search.
+    by_view: HashMap<u128, u32>,
+}
+
+impl Numbering {
+    pub fn new(names: &PyChunkedArray) -> PyResult<Self> {
+        let names = Column::of_strings(names)?;
+        let numbered = || names.strings(0..names.len()).flatten().zip(0..);
+        let short = numbered().filter(|(name, _)| name.len() <= INLINE);
+        Ok(Self {
+            by_name: numbered().map(|(name, i)| (name.into(), i)).collect(),
+            by_view: short
+                .map(|(name, i)| (make_view(name.as_bytes(), 0, 0), i))
+                .collect(),
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_name.len()
+    }
+
+    fn number(&self, name: Option<&str>) -> u32 {
+        let number = name.and_then(|name| self.by_name.get(name));
+        number.copied().unwrap_or(MISSING)
+    }
 }
 
 /// Reads a column of strings, or an Enum, which arrives as a dictionary.
@@ -40,11 +61,6 @@ pub fn codes<'a>(
     })
 }
 
-fn number(numbering: &Numbering, name: Option<&str>) -> u32 {
-    let number = name.and_then(|name| numbering.get(name));
-    number.copied().unwrap_or(MISSING)
-}
-
 struct Enum<T: ArrowDictionaryKeyType> {
     values: Column<DictionaryArray<T>>,
     /// `None` where the codes are the numbers already, and widening them is all there is to do.
@@ -58,7 +74,7 @@ impl<T: ArrowDictionaryKeyType> Enum<T> {
         let first = values.stretches(0..1).next();
         let categories = first.and_then(|(chunk, _)| chunk.values().as_string_view_opt());
         let names = categories.into_iter().flatten();
-        let numbers: Vec<_> = names.map(|name| number(numbering, name)).collect();
+        let numbers: Vec<_> = names.map(|name| numbering.number(name)).collect();
         let differs = numbers.iter().zip(0..).any(|(&ours, code)| ours != code);
         let numbers = differs.then_some(numbers);
         Ok(Self { values, numbers })
@@ -92,22 +108,37 @@ struct Strings<'a> {
 }
 
 impl Codes for Strings<'_> {
-    fn decode(&self, rows: Range<usize>, into: &mut [u32]) {
-        let mut into = into.iter_mut();
+    fn decode(&self, rows: Range<usize>, mut into: &mut [u32]) {
         for (chunk, rows) in self.values.stretches(rows) {
+            let codes;
+            (codes, into) = into.split_at_mut(rows.len());
             // Three of a quad's four names seldom change, and equal views are equal strings.
-            let (mut last_view, mut last_name, mut last_code) = (None, None, MISSING);
-            for (row, code) in rows.zip(&mut into) {
-                let view = chunk.is_valid(row).then(|| chunk.views()[row]);
-                if view != last_view {
-                    let name = view.map(|_| chunk.value(row));
-                    if name != last_name {
-                        last_code = number(self.numbering, name);
-                    }
-                    (last_view, last_name) = (view, name);
+            let (mut last_view, mut last_name, mut last_code) = (u128::MAX, "", MISSING);
+            for (row, code) in rows.zip(codes) {
+                let view = chunk.views()[row];
+                if chunk.is_null(row) {
+                    *code = MISSING;
+                    continue;
                 }
-                *code = last_code;
+                if view != last_view && view as u32 as usize <= INLINE {
+                    let number = self.numbering.by_view.get(&view);
+                    (last_name, last_code) = ("", number.copied().unwrap_or(MISSING));
+                } else if view != last_view && !is_same(chunk.value(row), last_name) {
+                    last_name = chunk.value(row);
+                    last_code = self.numbering.number(Some(last_name));
+                }
+                (last_view, *code) = (view, last_code);
             }
         }
     }
+}
+
+/// For long names. `==` calls `memcmp`, and the call takes longer than the comparing does.
+#[inline(always)]
+fn is_same(first: &str, second: &str) -> bool {
+    let (first, second) = (first.as_bytes(), second.as_bytes());
+    let mut parts = first.as_chunks::<8>().0.iter().zip(second.as_chunks().0);
+    first.len() == second.len()
+        && first.last_chunk::<8>() == second.last_chunk()
+        && parts.all(|(first, second)| first == second)
 }

@@ -1,6 +1,6 @@
 use super::columns::{Column, export, values};
 use super::interrupt::patiently;
-use super::names::{Numbering, codes, numbering};
+use super::names::{Numbering, codes};
 use crate::score::{self, Fault, Grouping, Quads, Row, Share, whole};
 use crate::space::Design;
 use arrow_array::types::{Float64Type, UInt8Type};
@@ -37,7 +37,7 @@ impl Facts {
     #[new]
     fn new(py: Python, names: [PyChunkedArray; 3], facts: [PyChunkedArray; 4]) -> PyResult<Self> {
         py.detach(|| {
-            let [subjects, elements, relations] = names.each_ref().map(numbering);
+            let [subjects, elements, relations] = names.each_ref().map(Numbering::new);
             let numberings = [subjects?, elements?, relations?];
             let rows = read_rows(&facts, &numberings)?;
             let facts = score::Facts::new(numberings[0].len(), numberings[1].len(), &rows)?;

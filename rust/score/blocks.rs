@@ -38,6 +38,7 @@ impl Quads<'_> {
         starts.map(move |start| start..self.len.min(start + share))
     }
 
+    #[inline(always)]
     pub fn try_for_each_block<E>(
         &self,
         facts: &Facts,
@@ -70,12 +71,14 @@ impl Block {
         [0, 2, 1, 3].map(|column| self.names[column][i])
     }
 
+    #[inline(always)]
     pub fn ascends(&self) -> bool {
         let len = self.rows.len();
         let mut ascends = true;
         for i in 1..len.min(BLOCK) {
             let step = |is_after: bool, column: usize| {
-                let (before, now) = (self.names[column][i - 1], self.names[column][i]);
+                // Signed numbers are compared in one instruction.
+                let [before, now] = [i - 1, i].map(|i| self.names[column][i] as i32);
                 (before < now) | ((before == now) & is_after)
             };
             ascends &= [3, 1, 2, 0].into_iter().fold(false, step);

@@ -72,6 +72,7 @@ impl Facts {
         })
     }
 
+    #[inline(always)]
     pub fn find_slots(&self, subjects: &[u32], elements: &[u32], slots: &mut [u32]) {
         let (nowhere, width) = (self.ranks.len() as u32 - 1, self.elements as u32);
         let rows = slots.iter_mut().zip(subjects.iter().zip(elements));

@@ -13,6 +13,7 @@ pub use ledger::{FLAGS, Share, Weight};
 pub use verdicts::METRICS;
 
 use ledger::Ledger;
+use multiversion::multiversion;
 use rayon::prelude::*;
 use std::ops::Range;
 use verdicts::Verdicts;
@@ -114,6 +115,8 @@ impl<T: Weight> Scorer<T> {
     }
 }
 
+// The loops over a block are inlined here, so that each gets the processor's widest vectors.
+#[multiversion(targets("x86_64+avx2"))]
 fn enter<T: Weight>(
     ledger: &mut Ledger<T>,
     facts: &Facts,

@@ -34,6 +34,7 @@ impl Verdicts {
         }
     }
 
+    #[inline(always)]
     pub fn judge(&mut self, facts: &Facts, quads: &Quads, block: &Block) -> Result<(), Fault> {
         self.look_up(facts, block, 0)
             .map_err(Fault::MissingFirstFact)?;
@@ -96,6 +97,7 @@ impl Verdicts {
     }
 
     /// Fails with the first row whose fact on this side does not exist.
+    #[inline(always)]
     fn look_up(&mut self, facts: &Facts, block: &Block, side: usize) -> Result<(), usize> {
         let ([counts, answers], mut any) = (&mut self.sides[side], 0);
         let slots = &block.slots[side][..block.rows.len()];
