@@ -123,12 +123,28 @@ def test_any_text_gets_a_status(kind):
     assert (answers["answer"].is_not_null() == (answers["status"] == "ok")).all()
 
 
-@pytest.mark.parametrize("unit", ["1 or ", "less ", "<", "one ", "no ", "answer ", "a", "1,", "( "])
+@pytest.mark.parametrize(
+    "unit", ["1 or ", "less ", "<", "one ", "no ", "answer ", "a", "1,", "( ", "Go.", "Go. "]
+)
 def test_a_huge_reply_is_read(unit):
     # Work that grew with the square of the reply would never end.
     for kind, sentence in (("count", CAR), ("relation", KUDU)):
         assert read(f"<think>{unit * 300_000}</think>", kind, sentence) == "unparsed"
         assert len(earcore.canonicalise([unit * 300_000], kind, sentence)) == 1
+
+
+@pytest.mark.parametrize(
+    ("parts", "expected"),
+    [
+        (["", "It has FEWER.", ""], "less"),
+        (["", "Answer:\nrather greater than not", "Fewer."], "more"),
+        (["It may have more spots", "Note: the same.", ""], "more"),
+        (["", "How many legs does a typical dog have?", "It may have more spots."], "unparsed"),
+    ],
+)
+def test_idle_sentences_change_nothing(parts, expected):
+    for idle in ("\n", "\n" + "Let me think, café by café. " * 50 + "\n"):
+        assert read(idle.join(parts), "relation", KUDU) == expected
 
 
 def test_chunked_columns_line_up():

@@ -1,7 +1,9 @@
 """Live calls: what is sent, and what each response and fault leads to."""
 
 import asyncio
+import gzip
 import itertools
+import json
 import random
 import ssl
 from contextlib import closing
@@ -188,6 +190,12 @@ def test_each_kind_of_reply_has_its_status_and_is_asked_once(ask, service, respo
     service.fault = first(1, response)
     assert ask().facts["status"][0] == ask().facts["status"][0] == status
     assert len(service.bodies) == 26
+
+
+def test_a_compressed_reply_is_read(ask, service):
+    body = gzip.compress(json.dumps({"choices": [{"message": {"content": "7"}}]}).encode())
+    service.fault = first(1, lambda: web.Response(body=body, headers={"Content-Encoding": "gzip"}))
+    assert ask().facts["answer"][0] == 7
 
 
 def test_repeats_are_stored_and_scored_apart(ask, service, capsys):

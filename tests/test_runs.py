@@ -50,6 +50,14 @@ def test_a_newer_format_asks_for_an_upgrade(kb):
         earcore.open_run("run")
 
 
+@pytest.mark.parametrize("typed", ["Sparrow", "sparrow.", "\uff53parrow"])
+def test_replies_find_a_name_however_it_was_typed(kb, typed):
+    names = pl.selectors.starts_with("subject").cast(pl.String).replace("sparrow", typed)
+    facts = earcore.load_kb(kb).facts().with_columns(names, reply="count")
+    quads = earcore.expand(kb).with_columns(names, reply="relation")
+    assert earcore.score_replies(facts, quads, kb)[0].scores["value"].to_list() == [1] * 7
+
+
 def test_a_perfect_model_scores_one(kb):
     assert replied(kb, "count", "relation").scores["value"].to_list() == [1] * 7
 

@@ -94,6 +94,21 @@ def test_workbooks():
         earcore.load_kb(workbook(own=[*rows, ["dog", 2.5, 0]]))
 
 
+def test_a_formulas_error_is_no_blank():
+    def load(error):
+        with xlsxwriter.Workbook("kb.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_row(2, 1, ["thing", "legs", "wheels"])
+            sheet.write_row(3, 1, ["cat", None, None])
+            sheet.write_row(4, 1, ["dog", 4, 0])
+            sheet.write_formula(3, 2, "=A1", None, error)
+        return earcore.load_kb("kb.xlsx", blank="zero")
+
+    assert load("#N/A").facts().filter(subject="cat").rows() == [("cat", "wheels", 0)]
+    with pytest.raises(InputError, match="line 4, under legs: the count '#ERROR!'"):
+        load("#DIV/0!")
+
+
 def test_columns_are_chosen_and_renamed():
     text = "id,Name,mass,n_legs,wheels\n1,cat,4.5,4,0\n2,tricycle,9.1,0,3\n"
     assert facts(text, subject="name", columns={"N_legs": "legs", "wheels": "wheels"}) == FACTS

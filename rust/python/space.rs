@@ -76,17 +76,10 @@ impl Space {
             let quads = space.sample(strata, &wanted, seed, mirrored).ok()?;
             Some([0, 1].map(|side| {
                 let sides = || quads.iter().map(|quad| quad[side]);
-                [
-                    export(UInt32Array::from_iter_values(
-                        sides().map(|(subject, _)| subject),
-                    )),
-                    export(UInt32Array::from_iter_values(
-                        sides().map(|(_, fact)| fact.element),
-                    )),
-                    export(Int64Array::from_iter_values(
-                        sides().map(|(_, fact)| fact.count),
-                    )),
-                ]
+                let subjects = UInt32Array::from_iter_values(sides().map(|side| side.0));
+                let elements = UInt32Array::from_iter_values(sides().map(|side| side.1.element));
+                let counts = Int64Array::from_iter_values(sides().map(|side| side.1.count));
+                [export(subjects), export(elements), export(counts)]
             }))
         })
     }

@@ -10,7 +10,6 @@ pub mod whole;
 pub use blocks::{Codes, Quads};
 pub use facts::{Facts, Row};
 pub use ledger::{FLAGS, Share, Weight};
-pub use verdicts::METRICS;
 
 use ledger::Ledger;
 use multiversion::multiversion;
@@ -157,7 +156,7 @@ fn enter<T: Weight>(
     Ok(first.zip(last).filter(|_| ascends).map(Into::into))
 }
 
-/// Each quad's `METRICS`, as the bits of a byte.
+/// Each quad's metrics, as the bits of a byte.
 pub fn flags(facts: &Facts, quads: &Quads) -> Result<Vec<u8>, Fault> {
     let (mut verdicts, mut flags) = (Verdicts::new(), Vec::with_capacity(quads.len));
     quads.try_for_each_block(facts, 0..quads.len, |block| {

@@ -6,17 +6,6 @@ use super::ledger::FLAGS;
 use super::{Facts, Fault, Grouping, Quads};
 use crate::relation::Relation;
 
-/// The flags of a quad, from the lowest bit up.
-pub const METRICS: [&str; FLAGS] = [
-    "fact_1",
-    "fact_2",
-    "both_facts",
-    "relation",
-    "all_facts",
-    "entailment",
-    "solver",
-];
-
 /// Only as many rows are valid as the block has.
 pub struct Verdicts {
     /// For each side, the ranks of the counts and of the answers.
@@ -52,6 +41,7 @@ impl Verdicts {
         for (i, word) in words.iter_mut().enumerate() {
             let (first, second) = (answer_a[i] == count_a[i], answer_b[i] == count_b[i]);
             let (truth, implied, said) = (self.truth(i), self.implied(i), self.said[i]);
+            // In the order of the Python side's `METRICS`, from the lowest bit up.
             let hits: [bool; FLAGS] = [
                 first,
                 second,

@@ -49,12 +49,10 @@ pub fn tally(rows: &[Row], subjects: usize, elements: usize, design: Design) -> 
     let mut all = vec![Subject::default(); subjects];
     for &row in rows {
         let subject = &mut all[row.subject as usize];
-        if row.count == 0 {
-            &mut subject.zeros
-        } else {
-            &mut subject.has
+        match row.count {
+            0 => subject.zeros.push(row),
+            _ => subject.has.push(row),
         }
-        .push(row);
     }
     let mut tally = unconditional(&all, design);
     if !design.double_null {

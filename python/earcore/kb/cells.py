@@ -1,5 +1,7 @@
 """Names and counts as people type them."""
 
+from typing import TypeVar
+
 import polars as pl
 
 from earcore import _core
@@ -13,6 +15,8 @@ UNKNOWN_MARKS = ["?", "na", "n/a", "#n/a", "unknown"]
 
 _NUMBER_WORD = "|".join([*SMALL, *TENS, "dozen", "hundred", "thousand", "million", "billion"])
 
+Names = TypeVar("Names", pl.Series, pl.Expr)
+
 
 def read_names(table: Table, column: str) -> pl.Series:
     names = tidy_text(table, column)
@@ -24,12 +28,17 @@ def read_names(table: Table, column: str) -> pl.Series:
     return names
 
 
+def plainly(names: Names) -> Names:
+    """Equal for names that differ only in letter case, width or a final stop."""
+    return names.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+
+
 def one_spelling(names: pl.Series) -> pl.Series:
-    """Give names that differ only in letter case, width or a final stop their usual spelling."""
+    """Give names that are plainly the same their usual spelling."""
     name = pl.col("name")
     spellings = names.rename("name").value_counts()
     spellings = spellings.sort("count", name.str.len_bytes(), name, descending=[True, False, True])
-    usual = name.first().over(name.str.normalize("NFKC").str.to_lowercase().str.strip_suffix("."))
+    usual = name.first().over(plainly(name))
     others = spellings.with_columns(usual=usual).filter(pl.col("name") != pl.col("usual"))
     return names.replace(others["name"], others["usual"])
 

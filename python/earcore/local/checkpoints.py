@@ -3,7 +3,7 @@
 import hashlib
 import re
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -35,9 +35,7 @@ class Checkpoint:
             accelerator = torch.accelerator.current_accelerator(check_available=True)
             self.device = torch.device(device or accelerator or "cpu")
             if not Path(self.name).is_dir():
-                # The hub's cache names a snapshot's folder after its commit.
-                config = hf_hub_download(self.name, "config.json", revision=self._revision)
-                self._revision = Path(config).parent.name
+                self._revision = _commit(self.name, self._revision)
             self.config = AutoConfig.from_pretrained(self.name, **self._source())
         saved = str(self.config.dtype or torch.float32).removeprefix("torch.")
         self.dtype = dtype or ("float32" if self.device.type == "cpu" else saved)
@@ -116,6 +114,12 @@ def _split_revision(name: str) -> tuple[str, str | None]:
         return str(folder.resolve()), None
     name, _, revision = name.partition("@")
     return name, revision or None
+
+
+@cache
+def _commit(name: str, revision: str | None) -> str:
+    """The hub is asked once in a program. Its cache names a snapshot's folder after its commit."""
+    return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
 
 
 def _folder_digest(name: str) -> str | None:

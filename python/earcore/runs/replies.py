@@ -84,10 +84,10 @@ def _known_names(table: Table, kb: KnowledgeBase, name: str, side: str) -> pl.Se
     known = given.cast(enum, strict=False)
     if known.has_nulls():
         names = categories(kb.listed[name])
-        names = names.filter(names.str.to_lowercase().is_unique())
-        spelled = given.str.to_lowercase().replace(names.str.to_lowercase(), names)
+        names = names.filter(cells.plainly(names).is_unique())
+        spelled = cells.plainly(given).replace(cells.plainly(names), names)
         known = known.fill_null(spelled.cast(enum, strict=False))
-    table.refuse_first(known.is_null(), lambda row: f"{kb.name} has no {name} {given[row]!r}")
+    table.refuse_first(known.is_null(), lambda row: f"no {name} {given[row]!r} is in {kb.name}")
     return known
 
 

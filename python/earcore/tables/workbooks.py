@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import fastexcel
@@ -16,7 +17,7 @@ def read_workbook(path: Path, hints: Hints) -> Table:
         names = book.sheet_names if hints.sheet is None else [hints.sheet]
         options = {"header_row": None, "skip_rows": 0}
         loaded = (book.load_sheet(name, dtypes="string", **options) for name in names)  # type: ignore[call-overload]
-        sheets = {sheet.name: sheet.to_polars().fill_null("") for sheet in loaded}
+        sheets = {sheet.name: _cells(sheet) for sheet in loaded}
 
     def fitness(name: str) -> tuple[int, bool]:
         head = sheets[name].head(HEAD_ROWS)
@@ -30,3 +31,16 @@ def read_workbook(path: Path, hints: Hints) -> Table:
         raise InputError(f"{path} is empty")
     rows = sheets[name].select(pl.concat_list(pl.all())).to_series()
     return table_in(rows, pl.int_range(1, len(rows) + 1, eager=True), f"{path} ({name})", hints)
+
+
+def _cells(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
+    """As text. A formula's error must not pass for a blank cell, which may count as 0."""
+    batch, faults = sheet.to_arrow_with_errors()
+    columns = pl.DataFrame(batch).fill_null("").get_columns()
+    marks: dict[int, dict[int, str]] = defaultdict(dict)
+    for fault in faults.errors if faults else ():
+        row, column = fault.offset_position
+        marks[column][row] = "#N/A" if "Error(NA)" in fault.detail else "#ERROR!"
+    for column, own in marks.items():
+        columns[column].scatter(list(own), list(own.values()))
+    return pl.DataFrame(columns)
