@@ -51,10 +51,10 @@ def read_answers(probes: pl.DataFrame, kind: Kind) -> pl.DataFrame:
         probes["reply"], kind, probes.get_column("sentence", default=None)
     )
     if "status" in probes.columns:
-        stop = probes["status"].cast(pl.String)
+        stop = probes["status"]
+        stop = stop if stop.dtype == STATUS else stop.cast(pl.String).cast(STATUS, strict=False)
         stays = stop.is_in(["refused", "truncated"]).fill_null(False)
-        stays &= status.is_in(["unparsed", "error"])
-        status = stop.zip_with(stays, status.cast(pl.String)).cast(STATUS)
+        status = stop.zip_with(stays & status.is_in(["unparsed", "error"]), status)
     return probes.with_columns(answer, status)
 
 

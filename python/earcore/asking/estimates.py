@@ -70,18 +70,18 @@ def usage(model: Model, replies: Sequence[pl.DataFrame]) -> dict[str, object] | 
     """For the manifest: what the service reported for these replies, whenever they were asked."""
     if model.tariff is None:
         return None
-    every = pl.concat(replies)
-    failed = pl.col("status").eq_missing("error")
-    arrived = every.filter(~failed)
-    totals = {
-        name: None if arrived[name].has_nulls() else arrived[name].sum()
-        for name in ("input_tokens", "output_tokens", "cost")
-    }
+    every, failed = pl.concat(replies, rechunk=False).lazy(), pl.col("status").eq_missing("error")
+    amounts = pl.col("input_tokens", "output_tokens", "cost")
+    texts = pl.col("served", "note").unique().drop_nulls().cast(pl.String).sort().implode()
+    arrived = every.filter(~failed).select(
+        pl.len(), pl.when(~amounts.has_nulls()).then(amounts.sum()), texts
+    )
+    found = arrived.collect(engine="streaming").row(0, named=True)
     return {
-        "replies": len(arrived),
-        **totals,
+        "replies": found["len"],
+        **{name: found[name] for name in ("input_tokens", "output_tokens", "cost")},
         "price": {k: v for k, v in asdict(model.tariff).items() if k in ("price", "source")},
-        "served_by": arrived["served"].drop_nulls().unique().sort().to_list(),
-        "adapted": arrived["note"].drop_nulls().unique().sort().to_list(),
-        "failure": every.filter(failed)["note"].first(),
+        "served_by": found["served"],
+        "adapted": found["note"],
+        "failure": every.filter(failed).select(pl.col("note").first()).collect().item(),
     }

@@ -9,19 +9,20 @@ import polars as pl
 
 from earcore.asking.store import Store, digest, reply_key
 from earcore.models.protocol import Model, Options, Question, Replies, Reply
+from earcore.schema import STATUS
 
 # Prompts become Python objects only this many at a time, which keeps memory flat.
 CHUNK = 1000
 
 REPLY_SCHEMA: dict[str, Any] = {
     "reply": pl.String,
-    "status": pl.String,
+    "status": STATUS,
     "logprobs": pl.List(pl.Float64),
     "input_tokens": pl.Int64,
     "output_tokens": pl.Int64,
     "cost": pl.Float64,
-    "served": pl.String,
-    "note": pl.String,
+    "served": pl.Categorical,
+    "note": pl.Categorical,
 }
 
 
