@@ -5,11 +5,12 @@ import tempfile
 from pathlib import Path
 
 import transformers
+from devices import DEVICE, sized, waited
 from harness import SHARED, finish, race, require, target
 
 from earcore import nli
 from earcore.local.classifier import PairClassifier
-from earcore.local.training import Examples, Training, accelerator_for
+from earcore.local.training import Examples, Training
 from earcore.settings import Recipe
 
 NAME = "cross-encoder/nli-MiniLM2-L6-H768"
@@ -20,9 +21,9 @@ def drawn(file, rows):
 
 
 def compare_inference():
-    pairs = drawn("mnli_validation_matched.csv", 256)
+    pairs = drawn("mnli_validation_matched.csv", sized(256, 9815))
     inputs = [{"text": p, "text_pair": h} for p, h in pairs["premise", "hypothesis"].rows()]
-    pipeline = transformers.pipeline("text-classification", NAME, dtype="float32")
+    pipeline = transformers.pipeline("text-classification", NAME, dtype="float32", device=DEVICE)
     labels = {}
 
     def ours(rows):
@@ -35,16 +36,16 @@ def compare_inference():
 
     ours(pairs.head(2))
     contestants = {"earcore": lambda: ours(pairs)}
-    contestants |= {f"pipeline, batches of {n}": lambda n=n: theirs(n) for n in (1, 2, 4, 8)}
-    target(race("NLI inference", len(pairs), contestants, rounds=1, streak=1), 1.7)
+    for size in sized((1, 2, 4, 8), (32, 64, 128, 256)):
+        contestants[f"pipeline, batches of {size}"] = lambda size=size: theirs(size)
+    target(race("NLI inference", len(pairs), contestants, rounds=sized(1, 2), streak=1), 1.7)
     require("equal labels", all(own == labels["earcore"] for own in labels.values()))
 
 
 def compare_training(folder):
     tokenizer = transformers.AutoTokenizer.from_pretrained(NAME)
-    models = [
-        transformers.AutoModelForSequenceClassification.from_pretrained(NAME) for _ in range(2)
-    ]
+    load = transformers.AutoModelForSequenceClassification.from_pretrained
+    models = [load(NAME).to(DEVICE) for _ in range(2)]
     classifier = PairClassifier(models[0], tokenizer)
 
     def examples(pairs):
@@ -52,12 +53,10 @@ def compare_training(folder):
         return Examples(classifier.encode(pairs["premise", "hypothesis"].rows()), labels)
 
     train, validation = (
-        examples(drawn("published/3_ec1_n3.csv", 160)),
+        examples(drawn("published/3_ec1_n3.csv", sized(160, 6000))),
         examples(drawn("published/3_ec1_n3_valid.csv", 200)),
     )
-    training = Training(
-        classifier, Recipe(epochs=1), accelerator_for(models[0].device), Path(folder, "state")
-    )
+    training = Training(classifier, Recipe(epochs=1), Path(folder, "state"))
     arguments = transformers.TrainingArguments(
         folder,
         per_device_train_batch_size=8,
@@ -65,15 +64,15 @@ def compare_training(folder):
         num_train_epochs=1,
         save_strategy="no",
         disable_tqdm=True,
-        use_cpu=True,
+        bf16=DEVICE == "cuda",
     )
     rows = [row | {"labels": label} for row, label in zip(train.rows, train.labels, strict=True)]
     trainer = transformers.Trainer(
         models[1], arguments, train_dataset=rows, processing_class=tokenizer
     )
     contestants = {
-        "earcore": lambda: training.run(train, None, lambda _: None),
-        "Trainer": trainer.train,
+        "earcore": waited(lambda: training.run(train, None, lambda _: None)),
+        "Trainer": waited(trainer.train),
     }
     target(race("fine-tuning", len(rows), contestants, rounds=1, streak=1), 1.5)
     ours, theirs = (

@@ -73,6 +73,17 @@ def test_a_resumed_run_ends_with_the_same_weights(monkeypatch):
     assert_same_weights("whole", "resumed")
 
 
+def test_a_program_may_use_accelerate_in_its_own_way():
+    program = (
+        "import accelerate, earcore\n"
+        "accelerate.Accelerator(mixed_precision='bf16')\n"
+        f"earcore.nli.finetune({untrained()!r}, 'train.csv', 'tuned', epochs=1)"
+    )
+    TRAIN.write_csv("train.csv")
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert Path("tuned/model.safetensors").exists()
+
+
 def test_two_processes_train_as_one_does():
     model = untrained(hidden_dropout_prob=0, attention_probs_dropout_prob=0)
     TRAIN.head(17).write_csv("train.csv")

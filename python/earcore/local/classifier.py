@@ -1,6 +1,5 @@
 """A sequence classifier over pairs of sentences."""
 
-import math
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -40,11 +39,8 @@ class PairClassifier:
                 self._longest = len(ids)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
-    def collate(self, rows: Sequence[Encoded], multiple: int = 1) -> dict[str, Tensor]:
-        """Padded to a multiple of so many tokens, but no further than the longest pair seen."""
-        longest = max(len(row["input_ids"]) for row in rows)
-        length = min(math.ceil(longest / multiple) * multiple, self._longest)
-        batch = self.tokenizer.pad(list(rows), "max_length", length, return_attention_mask=True)
+    def collate(self, rows: Sequence[Encoded]) -> dict[str, Tensor]:
+        batch = self.tokenizer.pad(list(rows), return_attention_mask=True, verbose=False)
         # NumPy reads nested lists several times as fast as torch does.
         return {k: torch.from_numpy(np.array(v)).to(self.model.device) for k, v in batch.items()}
 

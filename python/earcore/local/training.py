@@ -2,19 +2,21 @@
 
 import json
 import math
+import os
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import PartialState
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch.nn.functional import cross_entropy
+from torch.nn.parallel import DistributedDataParallel
 from transformers import PreTrainedModel
 
 from earcore.local.classifier import Encoded, PairClassifier
@@ -29,16 +31,19 @@ class Examples:
     labels: Sequence[int]
 
 
-def accelerator_for(device: torch.device) -> Accelerator:
-    precision = "no"
-    if device.type == "cuda":
-        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return Accelerator(
-        cpu=device.type == "cpu",
-        mixed_precision=precision,
-        device_placement=False,
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
-    )
+def processes_on(device: torch.device) -> PartialState:
+    """Those of `accelerate launch`, or just this one.
+
+    An Accelerator would fix the device and the precision for the rest of the user's program.
+    """
+    return PartialState(cpu=device.type == "cpu" and "WORLD_SIZE" in os.environ)
+
+
+def _mixed_precision(device: torch.device) -> torch.dtype | None:
+    if device.type != "cuda":
+        return None
+    has_bfloat = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if has_bfloat else torch.float16
 
 
 @contextmanager
@@ -67,11 +72,11 @@ def _only_embeddings_of(tokens: set[int], model: PreTrainedModel) -> Iterator[No
 class Training:
     """Each step's batch and dropout follow from its number, so a resumed run ends the same."""
 
-    def __init__(
-        self, classifier: PairClassifier, recipe: Recipe, accelerator: Accelerator, checkpoint: Path
-    ) -> None:
-        self._classifier, self._recipe, self._accelerator = classifier, recipe, accelerator
-        self._checkpoint = checkpoint
+    def __init__(self, classifier: PairClassifier, recipe: Recipe, checkpoint: Path) -> None:
+        self._classifier, self._recipe, self._checkpoint = classifier, recipe, checkpoint
+        self._device = device = classifier.model.device
+        self._processes, self._precision = processes_on(device), _mixed_precision(device)
+        self._scaler = torch.GradScaler(device.type, enabled=self._precision == torch.float16)
         self.step = 0
         self.accuracies: list[float] = []
         """On the validation set, after each epoch."""
@@ -90,10 +95,11 @@ class Training:
             self._adam = torch.optim.AdamW(self._parameters, weight_decay=0, fused=True)
             if self._checkpoint.exists():
                 self._resume()
-            self._model, self._optimizer = self._accelerator.prepare(model, self._adam)
+            self._model: torch.nn.Module = model
+            if self._processes.num_processes > 1:
+                self._model = DistributedDataParallel(model, find_unused_parameters=True)
             advance(self.step)
             self._epochs(train, validation, advance)
-        self._accelerator.unwrap_model(self._model, keep_fp32_wrapper=False)
 
     def _epochs(
         self, train: Examples, validation: Examples | None, advance: Callable[[int], None]
@@ -112,30 +118,33 @@ class Training:
                 self.step += 1
                 advance(1)
             self._model.eval()
-            if validation and self._accelerator.is_main_process:
+            if validation and self._processes.is_main_process:
                 pairs = zip(
                     self._classifier.labels(validation.rows), validation.labels, strict=True
                 )
                 self.accuracies.append(sum(a == b for a, b in pairs) / len(validation.rows))
 
     def _learn(self, train: Examples, batch: list[int], remaining: float) -> None:
-        accelerator = self._accelerator
-        rank, processes = accelerator.process_index, accelerator.num_processes
+        rank, processes = self._processes.process_index, self._processes.num_processes
         torch.manual_seed(random.Random(f"{self._recipe.seed} {self.step} {rank}").getrandbits(63))
         # A process with no share of a short batch must still take part in the step.
         share = batch[rank::processes] or batch[:1]
-        weight = processes / len(batch) if rank < len(batch) else 0
-        logits = self._model(**self._classifier.collate([train.rows[i] for i in share])).logits
-        labels = torch.tensor([train.labels[i] for i in share], device=logits.device)
-        accelerator.backward(cross_entropy(logits, labels, reduction="sum") * weight)
-        accelerator.clip_grad_norm_(self._parameters, 1)
-        self._optimizer.param_groups[0]["lr"] = self._recipe.learning_rate * remaining
-        self._optimizer.step()
-        self._optimizer.zero_grad()
+        weight = processes / len(batch) if rank < len(batch) else 0.0
+        inputs = self._classifier.collate([train.rows[i] for i in share])
+        labels = torch.tensor([train.labels[i] for i in share], device=self._device)
+        with torch.autocast("cuda", self._precision) if self._precision else nullcontext():
+            logits = self._model(**inputs).logits.float()
+        self._scaler.scale(cross_entropy(logits, labels, reduction="sum") * weight).backward()
+        self._scaler.unscale_(self._adam)
+        torch.nn.utils.clip_grad_norm_(self._parameters, 1)
+        self._adam.param_groups[0]["lr"] = self._recipe.learning_rate * remaining
+        self._scaler.step(self._adam)
+        self._scaler.update()
+        self._adam.zero_grad()
 
     def _save(self) -> None:
         """As safetensors: accelerate's own checkpoints are pickles."""
-        if not self._accelerator.is_main_process:
+        if not self._processes.is_main_process:
             return
         tensors = {f"{i} value": p.detach().contiguous() for i, p in enumerate(self._parameters)}
         for i, state in self._adam.state_dict()["state"].items():

@@ -20,7 +20,7 @@ with needing_extra("local", "fine-tuning"):
 
     from earcore.local.checkpoints import Checkpoint
     from earcore.local.classifier import PairClassifier
-    from earcore.local.training import Examples, Training, accelerator_for
+    from earcore.local.training import Examples, Training, processes_on
 
 
 def finetune(
@@ -83,30 +83,29 @@ def finetune(
     folder = Path(out).expanduser()
     if done := finished(folder, manifest):
         return done
-    accelerator = accelerator_for(checkpoint.device)
-    if accelerator.num_processes > 1:
-        checkpoint.device = accelerator.device
+    processes = processes_on(checkpoint.device)
+    if processes.num_processes > 1:
+        checkpoint.device = processes.device
     torch.manual_seed(seed)
     classifier, order = _load(checkpoint, model_labels)
     examples = [_examples(classifier, rows, order) for rows in sets]
-    if accelerator.is_main_process:
+    if processes.is_main_process:
         claim(folder, manifest)
     saved = folder / "checkpoint.safetensors.state"
     with explaining(
         f"cannot train {model}", RuntimeError, OSError, SafetensorError, raising=ModelError
     ):
-        training = Training(classifier, recipe, accelerator, saved)
-        is_quiet = quiet or not accelerator.is_main_process
+        training = Training(classifier, recipe, saved)
+        is_quiet = quiet or not processes.is_main_process
         with progress(f"Training {model}", training.steps(len(kept)), is_quiet) as advance:
             training.run(examples[0], None if valid is None else examples[1], advance)
         manifest["validation_accuracy"] = training.accuracies
-        if accelerator.is_main_process:
+        if processes.is_main_process:
             classifier.model.save_pretrained(folder)
             classifier.tokenizer.save_pretrained(folder)
             finish(folder, manifest)
             saved.unlink(missing_ok=True)
-    accelerator.wait_for_everyone()
-    accelerator.free_memory()
+    processes.wait_for_everyone()
     return manifest | {"complete": True}
 
 
