@@ -6,7 +6,7 @@ import polars as pl
 from harness import SHARED, finish, race, target
 
 import earcore
-from earcore.schema import RELATION, STATUS
+from earcore.core.schema import RELATION, STATUS
 
 WORDS = {
     **dict.fromkeys(["less", "fewer", "smaller", "lower"], "less"),

@@ -7,7 +7,7 @@ import polars as pl
 from harness import SHARED, finish, require, seconds
 
 from earcore import nli
-from earcore.nli.detecting import SHIPPED_WEIGHTS
+from earcore.nli.detector.detecting import SHIPPED_WEIGHTS
 from earcore.tables.text import grid
 
 GUM = SHARED / "nli/gum_sentence_types.csv"

@@ -6,7 +6,7 @@ import polars as pl
 from harness import finish, race, random_base, target
 
 import earcore
-from earcore.schema import QUAD_COLUMNS, RELATION
+from earcore.core.schema import QUAD_COLUMNS, RELATION
 
 
 def side(frame, suffix):

@@ -14,15 +14,14 @@ from lm_eval.models.huggingface import HFLM
 from local_scoring import NAME, consecutive, ours
 from minicons import scorer
 
-from earcore.models import open_model
-from earcore.settings import Settings
+import earcore
 
 WORDS = ("less", "same", "more")
 NEW_TOKENS = 16
 
 
 def opened(name, prompts, **settings):
-    model = open_model(f"hf:{name}", Settings(dtype="float32", device=DEVICE, **settings))
+    model = earcore.load_model(f"hf:{name}", dtype="float32", device=DEVICE, **settings)
     ours(model, prompts[:1])
     return model
 

@@ -13,10 +13,8 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
 import earcore
-from earcore.models import open_model
-from earcore.models.protocol import Options, Question
+from earcore.models.protocol import Options, Request
 from earcore.models.spellings import spell
-from earcore.settings import Settings
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTS = sized(160, 4000)
@@ -25,9 +23,7 @@ RELATIONS = Options("relation")
 
 def ours(model, prompts):
     replies = {}
-    model.ask(
-        [Question(i, text, RELATIONS) for i, text in enumerate(prompts)], replies.update, None
-    )
+    model.ask([Request(i, text, RELATIONS) for i, text in enumerate(prompts)], replies.update, None)
     return [replies[i] for i in range(len(prompts))]
 
 
@@ -88,7 +84,7 @@ def compare(model, peer, prompt, ratio):
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    model = open_model(f"hf:{NAME}", Settings(dtype="float32", device=DEVICE))
+    model = earcore.load_model(f"hf:{NAME}", dtype="float32", device=DEVICE)
     peer = HFLM(NAME, dtype="float32", device=DEVICE)
     compare(model, peer, "0shot-a", 6)
     compare(model, peer, "1shot-b", 10)

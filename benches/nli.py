@@ -9,9 +9,10 @@ from devices import DEVICE, sized, waited
 from harness import SHARED, finish, race, require, target
 
 from earcore import nli
-from earcore.local.classifier import PairClassifier
-from earcore.local.training import Examples, Training
-from earcore.settings import Recipe
+from earcore.core.options import with_defaults
+from earcore.models.local.classifier import PairClassifier
+from earcore.nli.training.loop import Examples, Training
+from earcore.nli.training.options import Recipe
 
 NAME = "cross-encoder/nli-MiniLM2-L6-H768"
 
@@ -56,7 +57,7 @@ def compare_training(folder):
         examples(drawn("published/3_ec1_n3.csv", sized(160, 6000))),
         examples(drawn("published/3_ec1_n3_valid.csv", 200)),
     )
-    training = Training(classifier, Recipe(epochs=1), Path(folder, "state"))
+    training = Training(classifier, with_defaults(Recipe, {"epochs": 1}), Path(folder, "state"))
     arguments = transformers.TrainingArguments(
         folder,
         per_device_train_batch_size=8,

@@ -5,8 +5,8 @@ from harness import finish, race, random_base, target
 from polars.testing import assert_frame_equal
 
 import earcore
-from earcore.schema import QUAD_NAMES, categories
-from earcore.scores import baselines
+from earcore.core.schema import QUAD_NAMES, categories
+from earcore.models import baselines
 
 
 def metrics(joined, n):
@@ -67,7 +67,7 @@ def compare(title, facts, quads):
 def answered(*shape):
     kb = random_base(*shape)
     facts, quads = kb.facts(), earcore.expand(kb)
-    count, relation = baselines.answers("random", facts, quads.lazy())
+    count, relation = (baselines.Baseline("random").answer(own.lazy()) for own in (facts, quads))
     return facts.with_columns(answer=count), quads.with_columns(answer=relation)
 
 

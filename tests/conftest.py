@@ -51,9 +51,9 @@ def cli(monkeypatch, capsys):
 
 @pytest.fixture
 def service(monkeypatch):
-    monkeypatch.setattr("earcore.hosted.live.FIRST_BACKOFF", 0.01)
-    monkeypatch.setattr("earcore.hosted.batch.FIRST_POLL", 0.01)
-    monkeypatch.setattr("earcore.hosted.service.SETTLING_SECONDS", 0.2)
+    monkeypatch.setattr("earcore.models.hosted.live.FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr("earcore.models.hosted.batch.FIRST_POLL", 0.01)
+    monkeypatch.setattr("earcore.models.hosted.service.SETTLING_SECONDS", 0.2)
     with closing(Service().start()) as running:
         yield running
 
@@ -63,6 +63,8 @@ def ask(service, kb):
     """Probe the service with the small base: 9 facts and 17 quads."""
 
     def probe(model="openai:gpt-4", **options):
-        return earcore.probe(model=model, **{"kb": kb, "base_url": service.url} | options)
+        return earcore.probe(
+            model=model, **{"kb": kb, "base_url": service.url, "quiet": True} | options
+        )
 
     return probe

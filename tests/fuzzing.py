@@ -86,13 +86,6 @@ def fuzz_canonicaliser(seed):
         )
         for text in sentences
     ]
-    # The first filler is skimmed, and the second must be read, to the same end.
-    triples = list(zip(replies, replies[::-1], replies[1:], strict=False))
-    skimmed, read = (
-        earcore.canonicalise([(filler * 7).join(own) for own in triples], "relation", sentences[1:])
-        for filler in (".\nSo it goes. ", ".\nSo the total goes. ")
-    )
-    assert skimmed.equals(read), seed
     for kind in ("count", "relation", "yes_no"):
         read = earcore.canonicalise(replies, kind, sentences)
         assert (read["answer"].is_not_null() == (read["status"] == "ok")).all(), seed

@@ -3,7 +3,7 @@
 import polars as pl
 
 import earcore
-from earcore.schema import relation_between
+from earcore.core.schema import relation_between
 
 TRUE_COUNT = pl.col("count")
 FROM_OWN_COUNTS = relation_between(pl.col("said_a"), pl.col("said_b"))

@@ -7,8 +7,8 @@ import pytest
 from simulated import FROM_OWN_COUNTS, TRUE_COUNT, answered, run_of
 
 import earcore
-from earcore.analyses import quads as quad_analyses
-from earcore.schema import RELATIONS
+from earcore.core.schema import RELATIONS
+from earcore.probing.analyses import quads as quad_analyses
 
 NOISE = pl.Series(random.Random(0).choices(range(1, 30), k=9 * 26))
 IS_ZERO = TRUE_COUNT == 0

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import earcore
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 
 CAR = "A car usually has <mask> legs."
 CAT = "How many legs does a typical cat have?"
@@ -131,20 +131,6 @@ def test_a_huge_reply_is_read(unit):
     for kind, sentence in (("count", CAR), ("relation", KUDU)):
         assert read(f"<think>{unit * 300_000}</think>", kind, sentence) == "unparsed"
         assert len(earcore.canonicalise([unit * 300_000], kind, sentence)) == 1
-
-
-@pytest.mark.parametrize(
-    ("parts", "expected"),
-    [
-        (["", "It has FEWER.", ""], "less"),
-        (["", "Answer:\nrather greater than not", "Fewer."], "more"),
-        (["It may have more spots", "Note: the same.", ""], "more"),
-        (["", "How many legs does a typical dog have?", "It may have more spots."], "unparsed"),
-    ],
-)
-def test_idle_sentences_change_nothing(parts, expected):
-    for idle in ("\n", "\n" + "Let me think, café by café. " * 50 + "\n"):
-        assert read(idle.join(parts), "relation", KUDU) == expected
 
 
 def test_chunked_columns_line_up():

@@ -4,7 +4,7 @@ import pkgutil
 import pytest
 from service import error
 
-from earcore.errors import ModelError
+from earcore.core.errors import ModelError
 
 
 def sizes(service):
@@ -32,10 +32,10 @@ def test_a_row_that_keeps_failing_is_given_up(ask, service):
 
 
 def test_files_are_split_at_the_limits(ask, service, monkeypatch):
-    monkeypatch.setattr("earcore.hosted.batch.MOST_REQUESTS", 10)
+    monkeypatch.setattr("earcore.models.hosted.batch.MOST_REQUESTS", 10)
     ask(batch=True)
     assert sizes(service) == [10, 10, 6]
-    monkeypatch.setattr("earcore.hosted.batch.MOST_BYTES", 1500)
+    monkeypatch.setattr("earcore.models.hosted.batch.MOST_BYTES", 1500)
     assert ask("openai:other", batch=True).missing == 0
     assert (
         max(len(service.files[b["input_file_id"]]) for b in [*service.batches.values()][3:]) <= 1500
@@ -91,7 +91,7 @@ def test_a_lost_answer_to_create_starts_no_second_job(ask, service, is_created):
 def test_an_interruption_at_any_step_pays_nothing_twice(
     ask, service, monkeypatch, step, call, is_after, batch_again
 ):
-    original, count = pkgutil.resolve_name(f"earcore.hosted.{step}"), itertools.count()
+    original, count = pkgutil.resolve_name(f"earcore.models.hosted.{step}"), itertools.count()
 
     def interrupted(*arguments):
         is_now = next(count) == call
@@ -101,7 +101,7 @@ def test_an_interruption_at_any_step_pays_nothing_twice(
         return result
 
     with monkeypatch.context() as patch:
-        patch.setattr(f"earcore.hosted.{step}", interrupted)
+        patch.setattr(f"earcore.models.hosted.{step}", interrupted)
         with pytest.raises(KeyboardInterrupt):
             ask(batch=True)
     assert ask(batch=batch_again).missing == 0

@@ -4,7 +4,7 @@ import pytest
 from service import completion
 
 import earcore
-from earcore.errors import BudgetError, InputError
+from earcore.core.errors import BudgetError, InputError
 
 
 def test_a_dry_run_prices_the_missing_calls_and_sends_nothing(ask, service, kb, cli):
@@ -57,7 +57,7 @@ def test_a_cap_needs_a_price(ask, service):
 
 
 def test_a_dear_run_asks_first_in_a_terminal(ask, service, monkeypatch):
-    monkeypatch.setattr("earcore.asking.ask.is_interactive", lambda: True)
+    monkeypatch.setattr("earcore.models.runner.is_interactive", lambda: True)
     monkeypatch.setattr("sys.stdin", io.StringIO("\ny\n"))
     with pytest.raises(BudgetError, match="nothing was sent"):
         ask(price=(5000, 5000))

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import earcore
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 from earcore.tables.reading import read_table
 
 CLEAN = "subject,element,count\ncat,legs,4\ncat,tails,1\ntricycle,wheels,3\n"

@@ -6,7 +6,7 @@ import pytest
 from service import error
 
 import earcore
-from earcore.errors import EarcoreError, InputError
+from earcore.core.errors import EarcoreError, InputError
 
 KEY = "sk-test-0123456789abcdef"
 

@@ -13,9 +13,12 @@ from conftest import CHAT_MODEL
 from tiny import saved, tiny, tokenizer_of
 
 import earcore
-from earcore.errors import InputError, ModelError
-from earcore.local.options import OptionScorer
-from earcore.prompts import fill, load_template
+from earcore.core.errors import InputError, ModelError
+from earcore.models.local.options import OptionScorer
+from earcore.models.spellings import fill
+from earcore.probing.prompts import load_template
+
+pytestmark = pytest.mark.slow
 
 BERT = "google-bert/bert-base-uncased"
 KB = {"cat": {"legs": 4}, "bicycle": {"wheels": 2}}
@@ -49,11 +52,12 @@ def test_a_real_model_is_probed_by_its_own_method(name, prompt, method):
     run = earcore.probe(KB, f"hf:{name}", prompt=prompt)
     assert run.manifest["model"]["method"] == method
     assert len(run.manifest["model"]["revision"]) == 40
-    assert run.facts["logprobs"].list.len().to_list() == [11] * 4
+    assert run.facts["logprobs"].struct.fields == [str(count) for count in range(11)]
     for probes in (run.facts, run.quads):
         assert (probes["status"] == "ok").all()
-        held = probes["logprobs"].list.eval(pl.element().exp()).list.sum()
-        assert held.is_between(0.05, 1 + 1e-9).all()
+        for answer, logprobs in probes["answer", "logprobs"].rows():
+            assert max(logprobs, key=logprobs.get) == str(answer)
+            assert 0.05 < sum(map(math.exp, logprobs.values())) < 1 + 1e-9
 
 
 def test_a_real_model_writes_replies_that_are_read():
@@ -113,3 +117,50 @@ def test_remote_code_runs_only_when_asked(kb, tokenizer, monkeypatch, tmp_path):
     assert not Path("ran").exists()
     assert not earcore.probe(kb, "hf:model", trust_remote_code=True).missing
     assert Path("ran").exists()
+
+
+def test_logprobs_keep_their_names_in_a_folder(kb, tokenizer):
+    run = earcore.probe(kb, saved(tiny("llama", tokenizer), tokenizer), out="run")
+    assert pl.read_parquet_schema("run/quads.parquet")["logprobs"] == pl.List(pl.Float64)
+    opened = earcore.open_run("run")
+    assert opened.quads["logprobs"].struct.fields == ["less", "same", "more"]
+    assert opened.quads.equals(run.quads)
+    assert opened.facts.equals(run.facts)
+
+
+@pytest.mark.parametrize("others", [[], ["openai:m"]])
+def test_a_temperature_is_refused_for_a_model_that_scores_options(kb, tokenizer, others):
+    model = saved(tiny("llama", tokenizer), tokenizer)
+    with pytest.raises(InputError, match=r"--temperature.* no effect on hf:model"):
+        earcore.probe_all(kb, [model, *others], temperature=1, repeats=2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "task", "name"), [("llama", "CausalLM", CHAT_MODEL), ("bert", "MaskedLM", BERT)]
+)
+def test_a_model_in_memory_answers_as_its_folder_and_is_left_as_it_was(kb, kind, task, name):
+    tokenizer = tokenizer_of(name)
+    model = tiny(kind, tokenizer, task).train()
+    model.get_input_embeddings().eval()
+
+    def state():
+        layers = [(set(vars(m)), m.training, len(m._forward_pre_hooks)) for m in model.modules()]
+        return layers, [(p.sum().item(), p.grad, p.requires_grad) for p in model.parameters()]
+
+    before = state()
+    run = earcore.probe(kb, earcore.load_model(model, tokenizer=tokenizer, name="step-0"))
+    assert state() == before
+    assert run.label == "step-0, question"
+    assert run.quads.equals(earcore.probe(kb, saved(model, tokenizer)).quads)
+    model(**tokenizer("It still learns.", return_tensors="pt")).logits.sum().backward()
+    assert all(p.grad is not None for p in model.parameters())
+
+
+def test_stored_replies_serve_a_model_in_memory_only_until_its_weights_change(kb, tokenizer):
+    model = tiny("llama", tokenizer)
+    named = earcore.load_model(model, tokenizer=tokenizer, name="mine")
+    before = earcore.probe(kb, named)
+    assert earcore.estimate(kb, [named])["calls"].item() == 0
+    model.model.norm.weight.data[0] += 1
+    assert earcore.estimate(kb, [named])["calls"].item() == 26
+    assert not earcore.probe(kb, named).quads["logprobs"].equals(before.quads["logprobs"])

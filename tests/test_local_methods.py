@@ -7,16 +7,18 @@ import torch
 from conftest import CHAT_MODEL
 from tiny import tiny, tokenizer_of
 
-from earcore.errors import ModelError
-from earcore.local.batching import within_memory
-from earcore.local.encoder_decoder import ReplyScorer
-from earcore.local.generation import Generator
-from earcore.local.masks import MaskFiller, MaskScorer
-from earcore.local.options import OptionScorer
-from earcore.local.packing import pack_linear_layers
-from earcore.local.passes import can_share_prefixes
-from earcore.local.sentences import SentenceScorer
-from earcore.prompts import fill
+from earcore.core.errors import ModelError
+from earcore.models.local.batching import within_memory
+from earcore.models.local.encoder_decoder import ReplyScorer
+from earcore.models.local.generation import Generator
+from earcore.models.local.masks import MaskFiller, MaskScorer
+from earcore.models.local.options import OptionScorer
+from earcore.models.local.packing import pack_linear_layers
+from earcore.models.local.passes import can_share_prefixes
+from earcore.models.local.sentences import SentenceScorer
+from earcore.models.spellings import fill
+
+pytestmark = pytest.mark.slow
 
 PROMPTS = [
     f"A typical {subject} has a number of {element} that is{tail}"

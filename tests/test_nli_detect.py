@@ -7,8 +7,10 @@ import pytest
 from nli_data import ASSERTIONS, BOTH, QUESTIONS
 
 from earcore import nli
-from earcore.errors import InputError
-from earcore.nli.detecting import SHIPPED_WEIGHTS
+from earcore.core.errors import InputError
+from earcore.nli.detector.detecting import SHIPPED_WEIGHTS
+
+pytestmark = pytest.mark.slow
 
 SENTENCES = {
     "The bridge was closed for repairs last winter.": "assertion",

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from earcore import nli
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 
 ROWS = [
     ('"Stop, he said.', 'He said "stop".', "entailment"),

@@ -6,13 +6,16 @@ import torch
 import transformers
 from conftest import NLI_MODEL
 from nli_data import ASSERTIONS, NON_ASSERTIVE, ORDINARY, QUESTIONS
+from service import completion
 from tiny import saved, tiny, tokenizer_of
 
 import earcore
 from earcore import nli
-from earcore.errors import InputError, ModelError
-from earcore.local.classifier import PairClassifier
-from earcore.scores.intervals import clustered_share
+from earcore.core.errors import BudgetError, InputError, ModelError
+from earcore.core.intervals import clustered_share
+from earcore.models.local.classifier import PairClassifier
+
+pytestmark = pytest.mark.slow
 
 MODEL = f"hf:{NLI_MODEL}"
 PAIRS = pl.concat([ASSERTIONS.head(3), QUESTIONS.head(3)])
@@ -156,3 +159,15 @@ def test_pairs_of_one_premise_count_as_one_in_an_interval():
     )
     assert once.row(0) == pytest.approx((0.5, 0.402, 0.598, 100), abs=1e-3)
     assert thrice.row(0)[:3] == pytest.approx(once.row(0)[:3])
+
+
+def test_one_cap_holds_for_all_the_models_of_an_evaluation(service):
+    pairs = [
+        {"premise": f"The {i} cats are asleep.", "hypothesis": "Cats sleep.", "label": "entailment"}
+        for i in range(4)
+    ]
+    service.fault = lambda body: completion("Yes", usage=(0, 100))
+    options = {"base_url": service.url, "price": (0, 10_000), "max_tokens": 100}
+    with pytest.raises(BudgetError, match=r"cap of \$5.50"):
+        nli.evaluate(["openai:a", "openai:b", "openai:c"], pairs, max_cost=5.5, **options)
+    assert len(service.bodies) == 5

@@ -13,8 +13,10 @@ from tiny import saved, tiny, tokenizer_of
 
 import earcore
 from earcore import nli
-from earcore.errors import InputError
-from earcore.local import training
+from earcore.core.errors import InputError
+from earcore.nli.training import loop as training
+
+pytestmark = pytest.mark.slow
 
 TRAIN, HELD_OUT = ASSERTIONS.slice(18, 45), ASSERTIONS.tail(18)
 

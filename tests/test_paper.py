@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 import earcore
-from earcore.schema import METRICS, QUAD_NAMES
+from earcore.core.schema import QUAD_NAMES
+from earcore.probing.metrics import METRICS
 
 TABLE_1 = {
     ("gpt-3.5-turbo", "0shot-a"): [0.522, 0.461, 0.237, 0.414, 0.109, 0.432],
@@ -38,12 +39,13 @@ def test_the_recorded_replies_give_table_1(shared):
     files = (shared / f"ear/recorded_{name}.parquet" for name in ("facts", "quads"))
     table = earcore.table(earcore.score_replies(*files, shared / "ear/kb.csv"))
     for (model, prompt), cells in TABLE_1.items():
-        ours = table.filter(model=model, prompt=prompt).select(METRICS[:6]).row(0)
+        ours = table.filter(model=model, prompt=prompt).select(list(METRICS)[:6]).row(0)
         tolerance = 0.05 if (model, prompt) == ("gpt-3.5-turbo", "0shot-a") else 0.035
         assert ours == pytest.approx(cells, abs=tolerance)
 
 
 @pytest.mark.parametrize("flags", [[], ["--batch"]])
+@pytest.mark.slow
 def test_a_server_that_plays_back_gpt_4_gives_its_row(shared, service, cli, flags):
     files = [shared / f"ear/recorded_{name}.parquet" for name in ("facts", "quads")]
     recorded = [pl.read_parquet(file).filter(model="gpt-4", prompt="0shot-a") for file in files]

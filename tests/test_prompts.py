@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import earcore
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 
 TEMPLATE = """
 fact = "{subject}: how many {element}?"

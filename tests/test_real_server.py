@@ -11,6 +11,8 @@ from conftest import CHAT_MODEL
 
 import earcore
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def url():

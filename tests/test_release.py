@@ -13,7 +13,7 @@ import pytest
 from fuzzing import fuzz_canonicaliser, fuzz_template
 
 import earcore
-from earcore.schema import METRICS
+from earcore.probing.metrics import METRICS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -36,7 +36,7 @@ def test_a_run_folder_of_format_1_opens():
     assert (len(run.facts), len(run.quads), run.missing) == (9, 17, 0)
     assert run.quads["reply"].unique().to_list() == ["2, so more"]
     assert dict(run.scores["metric", "value"].rows())["relation"] == 9 / 17
-    assert earcore.table(run.reread()).select(METRICS).row(0) == tuple(run.scores["value"])
+    assert earcore.table(run.reread()).select(*METRICS).row(0) == tuple(run.scores["value"])
     assert earcore.report(run).exists()
 
 
@@ -49,6 +49,7 @@ def test_an_answer_store_of_format_1_answers(kb, tmp_path):
     assert earcore.probe(kb, "openai:m", base_url=address).quads.equals(stored.quads)
 
 
+@pytest.mark.slow
 def test_every_public_name_has_a_docstring():
     for package in (earcore, earcore.nli):
         assert all(getattr(package, name).__doc__ for name in package.__all__)
@@ -59,9 +60,10 @@ def test_every_public_name_has_a_docstring():
     [
         ("import earcore.cli", "polars"),
         ("import earcore; earcore.probe('polygons', 'baseline:random', quiet=True)", "torch"),
-        ("from earcore.local import training, detector_training, generation, masks", "polars"),
+        ("import earcore.nli.training.loop, earcore.models.local.in_memory", "polars"),
     ],
 )
+@pytest.mark.slow
 def test_imports_stay_light(program, absent):
     assert python(f"{program}; import sys; print({absent!r} in sys.modules)").stdout == "False\n"
 
@@ -95,6 +97,7 @@ def test_ctrl_c_stops_a_long_call_of_the_core():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.slow
 def test_the_docs(page, cli):
     text = page.read_text("utf-8")
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from simulated import TRUE_COUNT, run_of
 
 import earcore
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 
 MARKUP = "</td></svg><script>document.title='ran'</script><img src=x.png> 50% & _x_ | =1"
 
@@ -38,6 +38,7 @@ def browse():
     assert not seen
 
 
+@pytest.mark.slow
 def test_the_report_is_filtered_in_a_browser_and_text_stays_text(ask, service, kb, browse):
     service.reply = lambda prompt: f"2, more. {MARKUP}"
     kb |= {MARKUP: {"legs": 1}}

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import earcore
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 
 
 def replied(kb, count, relation):
@@ -86,3 +86,21 @@ def test_the_baselines():
     assert presence["relation_one_zero"] == presence["relation_two_zeros"] == 1
     assert majority["facts_constant"] == "0"
     assert majority["entailment"] == (majority["quads_constant"] == "same")
+
+
+def test_whatever_takes_a_run_takes_its_folder(kb):
+    runs = earcore.probe_all(kb, ["baseline:presence", "baseline:random"], out="runs")
+    first, second = sorted(Path("runs").iterdir())
+    for given in ("runs", [first, runs[1]], [str(first), second]):
+        assert earcore.table(given).equals(earcore.table(runs))
+    assert earcore.compare(first, second).scores.equals(earcore.compare(*runs).scores)
+    assert earcore.figures(first).keys() == earcore.figures(runs[0]).keys()
+    with pytest.raises(InputError, match="several"):
+        earcore.analyse("runs")
+
+
+def test_a_damaged_manifest_names_the_field(kb):
+    manifest = earcore.probe(kb, "baseline:random", out="run").manifest
+    Path("run/manifest.json").write_text(json.dumps(manifest | {"knowledge_base": {"name": "x"}}))
+    with pytest.raises(InputError, match=r"knowledge_base\.sha256"):
+        earcore.open_run("run")

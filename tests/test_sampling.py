@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import earcore
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 
 GROUPS = {
     "relation": pl.col("relation"),

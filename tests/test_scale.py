@@ -11,9 +11,9 @@ from polars.testing import assert_frame_equal
 from tiny import saved, tiny, tokenizer_of
 
 import earcore
-from earcore.asking.store import Store
-from earcore.errors import InputError, TooLargeError
-from earcore.runs import run as run_module
+from earcore.core.errors import InputError, TooLargeError
+from earcore.models.store import Store
+from earcore.probing.runs import run as run_module
 
 HUGE = {f"s{s}": {f"e{s % 50}": s % 7 + 1} for s in range(3000)}
 
@@ -29,7 +29,7 @@ def service(service):
 
 
 def test_a_sample_asks_only_its_quads_and_their_facts(ask, service, capsys):
-    run = ask(kb=HUGE, sample=40)
+    run = ask(kb=HUGE, sample=40, quiet=False)
     used = {row[side : side + 2] for row in run.quads.rows() for side in (0, 3)}
     assert (len(run.quads), len(service.answered)) == (40, 40 + len(used))
     assert run.scores["estimate"].all()
@@ -110,6 +110,7 @@ def test_expand_writes_a_sample_or_a_shard(cli):
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
+@pytest.mark.slow
 def test_two_ray_workers_answer_as_one_process_though_one_is_killed(monkeypatch, tmp_path):
     tokenizer = tokenizer_of(CHAT_MODEL)
     model, killed, listening = saved(tiny("llama", tokenizer), tokenizer), [], set()

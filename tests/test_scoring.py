@@ -8,7 +8,7 @@ import pytest
 from oracle import answered
 
 import earcore
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 
 GROUPS = {
     None: lambda quad: {None},

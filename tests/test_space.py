@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import earcore
-from earcore.errors import InputError, TooLargeError
+from earcore.core.errors import InputError, TooLargeError
 
 
 @pytest.mark.parametrize("seed", range(42))
@@ -25,12 +25,16 @@ def test_expand_and_slices_equal_the_oracle(seed):
 
 
 @pytest.mark.parametrize("both_orders", [False, True])
-def test_a_large_complete_space_equals_its_batches(both_orders):
-    kb = {f"s{s}": {f"e{e}": (s * e) % 5 for e in range(170)} for s in range(12)}
-    space = earcore.Space(kb, include_double_null=True, both_orders=both_orders)
-    plain = pl.concat(space.batches(100_001))
-    assert plain.equals(space.slice(0, space.size))
-    assert plain.equals(pl.concat(space.batches(300_001)))
+@pytest.mark.parametrize("tile_rows", [1, 20, 30])
+def test_a_space_built_from_tiles_equals_the_oracle(monkeypatch, both_orders, tile_rows):
+    monkeypatch.setattr("earcore.probing.space.tiles.TILE_ROWS", tile_rows)
+    counts = {f"s{s:02}": {f"e{e}": (s * e) % 5 for e in range(3)} for s in range(40)}
+    design = {"include_double_null": True, "include_zero_ties": True, "both_orders": both_orders}
+    space, expected = earcore.Space(counts, **design), list(oracle.expand(counts, **design))
+    quads = space.slice(0, space.size)
+    assert quads["subject_b"].n_chunks() > 40
+    assert quads.rows() == expected
+    assert pl.concat(space.batches(401)).rows() == expected
 
 
 def test_a_space_of_quadrillions_is_not_built():

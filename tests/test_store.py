@@ -13,7 +13,7 @@ import pytest
 from service import Service
 
 import earcore
-from earcore.errors import StoreError
+from earcore.core.errors import StoreError
 
 LARGE = {f"s{s}": {f"e{e}": s + e + 1 for e in range(8)} for s in range(6)}
 PROMPTS = 48 + 15 * 64
@@ -62,6 +62,7 @@ def test_models_endpoints_and_settings_never_share_replies(ask, service):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_killed_runs_repeat_only_what_was_in_flight(service, start):
     service.delay = 0.005
     points = sorted(random.Random(0).sample(range(PROMPTS - 200), 4))
@@ -79,6 +80,7 @@ def test_killed_runs_repeat_only_what_was_in_flight(service, start):
 
 
 @pytest.mark.parametrize("flags", [[], ["--batch"]])
+@pytest.mark.slow
 def test_two_processes_share_the_store_and_the_work(service, start, flags):
     processes = [start("-o", name, *flags) for name in "ab"]
     assert [finish(process)[0] for process in processes] == [0, 0]
@@ -86,6 +88,7 @@ def test_two_processes_share_the_store_and_the_work(service, start, flags):
     assert earcore.open_run("a").quads.equals(earcore.open_run("b").quads)
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_loses_nothing_saved(service, start):
     resource = pytest.importorskip("resource")
     limit = (resource.RLIMIT_FSIZE, (500_000, 500_000))

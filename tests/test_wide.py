@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 import earcore
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 
 COUNTS = {"cat": {"legs": 4, "wheels": 0}, "tricycle": {"legs": 0, "wheels": 3}}
 FACTS = earcore.load_kb(COUNTS).facts().rows()
@@ -105,7 +105,7 @@ def test_a_formulas_error_is_no_blank():
         return earcore.load_kb("kb.xlsx", blank="zero")
 
     assert load("#N/A").facts().filter(subject="cat").rows() == [("cat", "wheels", 0)]
-    with pytest.raises(InputError, match="line 4, under legs: the count '#ERROR!'"):
+    with pytest.raises(InputError, match="line 4, under legs: the count '#DIV/0!'"):
         load("#DIV/0!")
 
 

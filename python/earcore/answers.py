@@ -7,8 +7,8 @@ import polars as pl
 from polars.exceptions import PolarsError
 
 from earcore import _core
-from earcore.errors import InputError, explaining, require_choice
-from earcore.schema import RELATION, STATUS, YES_NO
+from earcore.core.errors import InputError, explaining, require_choice
+from earcore.core.schema import RELATION, STATUS, YES_NO
 
 Kind = Literal["count", "relation", "yes_no"]
 Texts = pl.Series | Iterable[str | None]

@@ -1,6 +1,7 @@
 //! The English words that the rules know, and the part that each plays.
 
 use crate::relation::Relation::{self, Less, More, Same};
+use foldhash::HashMap;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -196,48 +197,21 @@ pub const fn key(word: &str) -> u64 {
     key
 }
 
-#[derive(Clone, Copy)]
-struct Entry {
-    key: u64,
-    len: u8,
-    tag: Tag,
-    value: u8,
+/// The tag and the value of a word, given its key and its length.
+pub fn look_up(key: u64, len: usize) -> (Tag, u8) {
+    static LEXICON: LazyLock<Lexicon> = LazyLock::new(entries);
+    LEXICON.get(&(key, len)).copied().unwrap_or((Tag::Name, 0))
 }
 
-const SLOT_BITS: u32 = 13;
+type Lexicon = HashMap<(u64, usize), (Tag, u8)>;
 
-/// A perfect hash table. Probing would mispredict a branch on most words of a reply.
-pub struct Lexicon {
-    multiplier: u64,
-    slots: [u16; 1 << SLOT_BITS],
-    entries: Vec<Entry>,
-}
-
-pub static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
-    let entries = entries();
-    let step = |m: &u64| Some(m.wrapping_mul(0x9E37_79B9_7F4A_7C15));
-    std::iter::successors(Some(0xD6E8_FEB8_6659_FD93), step)
-        .take(100_000)
-        .find_map(|multiplier| Lexicon::without_collisions(multiplier, &entries))
-        .expect("no word stands twice in the lexicon")
-});
-
-pub fn keys_of(tags: &[Tag]) -> impl Iterator<Item = u64> {
-    let own = LEXICON.entries.iter().filter(|e| tags.contains(&e.tag));
-    own.map(|entry| entry.key)
-}
-
-fn entries() -> Vec<Entry> {
-    let mut entries = Vec::new();
+fn entries() -> Lexicon {
+    let mut entries = Lexicon::default();
     let mut add = |words: &str, tag, value: &dyn Fn(u8) -> u8| {
-        entries.extend(words.split_whitespace().zip(0..).map(|(word, i)| Entry {
-            key: key(word),
-            len: word.len() as u8,
-            tag,
-            value: value(i),
-        }))
+        for (word, i) in words.split_whitespace().zip(0..) {
+            entries.insert((key(word), word.len()), (tag, value(i)));
+        }
     };
-    // Empty slots point at the first entry.
     add("mask", Tag::Mask, &|_| 0);
     add("single", Tag::Numeral, &|_| 1);
     add(TENS, Tag::Numeral, &|i| 20 + 10 * i);
@@ -254,35 +228,4 @@ fn entries() -> Vec<Entry> {
         add(words, tag, &|_| 0);
     }
     entries
-}
-
-impl Lexicon {
-    fn without_collisions(multiplier: u64, entries: &[Entry]) -> Option<Self> {
-        let mut slots = [0; 1 << SLOT_BITS];
-        let mut taken = [false; 1 << SLOT_BITS];
-        for (entry, index) in entries.iter().zip(0..) {
-            let slot = Self::slot(multiplier, entry.key, entry.len.into());
-            if std::mem::replace(&mut taken[slot], true) {
-                return None;
-            }
-            slots[slot] = index;
-        }
-        Some(Self {
-            multiplier,
-            slots,
-            entries: entries.to_vec(),
-        })
-    }
-
-    #[inline(always)]
-    fn slot(multiplier: u64, key: u64, len: usize) -> usize {
-        ((key ^ len as u64).wrapping_mul(multiplier) >> (64 - SLOT_BITS)) as usize
-    }
-
-    #[inline(always)]
-    pub fn look_up(&self, key: u64, len: usize) -> (Tag, u8) {
-        let entry = self.entries[usize::from(self.slots[Self::slot(self.multiplier, key, len)])];
-        let is_known = (entry.key == key) & (usize::from(entry.len) == len);
-        std::hint::select_unpredictable(is_known, (entry.tag, entry.value), (Tag::Name, 0))
-    }
 }

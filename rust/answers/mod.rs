@@ -9,7 +9,6 @@ mod found;
 mod lexicon;
 mod number;
 mod probe;
-mod skimming;
 mod slot;
 mod thinking;
 mod words;
@@ -90,14 +89,6 @@ impl Reader {
             self.probe.disarm_names(&mut self.words);
             if search.is_settled_by(&self.words, tags, ending, &self.probe) {
                 break;
-            }
-            // A sentence that had a bearing is likely to be followed by another.
-            if self.kind == Kind::Relation
-                && !search.is_off_topic
-                && !search.is_announced
-                && !tags.any(&skimming::BEARING)
-            {
-                sentences.skim();
             }
         }
         search.best.map_or(Reading::Nothing, |found| found.reading)
@@ -260,14 +251,6 @@ fn is_bare(words: &[Word]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_word_of_the_lexicon_has_a_slot() {
-        let tag = |word: &str| lexicon::LEXICON.look_up(key(word), word.len()).0;
-        assert_eq!(tag("Seventeen"), Tag::Numeral);
-        assert_eq!(tag("seventeenth"), Tag::Name);
-        assert_eq!(tag("regardless"), Tag::Name);
-    }
 
     #[test]
     fn the_slot_outranks_later_words() {

@@ -2,7 +2,7 @@
 //! the letter with a value for its mask. The full rules give the same answers, more slowly.
 
 use super::Kind;
-use super::lexicon::{LEXICON, Tag, key};
+use super::lexicon::{Tag, key, look_up};
 use crate::relation::Relation;
 use memchr::memchr;
 
@@ -29,7 +29,7 @@ fn without_label(reply: &str) -> &str {
         return reply;
     };
     let word = reply[..colon].trim_end_matches(|c: char| c.is_ascii_digit() || c == ' ');
-    match LEXICON.look_up(key(word), word.len()).0 {
+    match look_up(key(word), word.len()).0 {
         Tag::Answer | Tag::Role => reply[colon + 1..].trim_ascii_start(),
         _ => reply,
     }
@@ -43,7 +43,7 @@ fn without_preposition(text: &str) -> &str {
 }
 
 fn lone_value(kind: Kind, word: &str) -> Option<i64> {
-    let (tag, value) = LEXICON.look_up(key(word), word.len());
+    let (tag, value) = look_up(key(word), word.len());
     match (kind, tag, word) {
         (Kind::Relation, Tag::Comparative, _) | (Kind::Count, Tag::Numeral, _) => {
             Some(value.into())

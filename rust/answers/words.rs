@@ -1,7 +1,6 @@
 //! Cutting text into sentences of tagged words. Markup, quotes and spaces leave no trace.
 
-use super::lexicon::{IRREGULAR, LEXICON, Lexicon, Tag, key};
-use super::skimming;
+use super::lexicon::{IRREGULAR, Tag, key, look_up};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Word {
@@ -82,28 +81,11 @@ pub enum Ending {
 pub struct Sentences<'a> {
     text: &'a str,
     at: usize,
-    /// How far `skim` has looked.
-    skimmed: usize,
-    lexicon: &'static Lexicon,
 }
 
 impl<'a> Sentences<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self {
-            text,
-            at: 0,
-            skimmed: 0,
-            lexicon: &LEXICON,
-        }
-    }
-
-    /// Passes over sentences without a word of `skimming::BEARING`.
-    pub fn skim(&mut self) {
-        if self.at >= self.skimmed {
-            let bytes = self.text.as_bytes();
-            self.skimmed = skimming::idle_until(bytes, self.at);
-            self.at = skimming::sentence_start(bytes, self.at, self.skimmed);
-        }
+        Self { text, at: 0 }
     }
 
     /// Appends the next sentence's words. Returns `None` at the end of the text.
@@ -113,7 +95,6 @@ impl<'a> Sentences<'a> {
             return None;
         }
         loop {
-            self.read_plain_words(words);
             let start = self.at;
             let Some(symbol) = self.text[start..].chars().next() else {
                 return Some(Ending::Line);
@@ -149,35 +130,6 @@ impl<'a> Sentences<'a> {
         }
     }
 
-    /// Reads ASCII words and the spaces between them, eight bytes at a time.
-    /// Most of a reply is such words, and a loop over bytes is three times slower.
-    #[inline(always)]
-    fn read_plain_words(&mut self, words: &mut Vec<Word>) {
-        let (bytes, mut at) = (self.text.as_bytes(), self.at);
-        loop {
-            let (key, len, next) = letters_at(bytes, at);
-            let is_space = next == b' ';
-            if !is_space && !matches!(next, b'.' | b',' | b':' | b'?' | 0) {
-                break;
-            }
-            if len > 0 {
-                let (tag, value) = self.lexicon.look_up(key, len);
-                words.push(Word {
-                    key,
-                    start: at,
-                    len: len as u32,
-                    tag,
-                    value,
-                });
-            }
-            at += len + usize::from(is_space);
-            if !is_space {
-                break;
-            }
-        }
-        self.at = at;
-    }
-
     fn read_word(&mut self, start: usize) -> Word {
         let bytes = self.text.as_bytes();
         self.at += run(&bytes[self.at..], u8::is_ascii_alphanumeric);
@@ -187,7 +139,7 @@ impl<'a> Sentences<'a> {
             self.at += rest.find(|c| !is_inside(c)).unwrap_or(rest.len());
         }
         let mut word = self.word(start, (Tag::Name, 0));
-        (word.tag, word.value) = self.lexicon.look_up(word.key, word.len as usize);
+        (word.tag, word.value) = look_up(word.key, word.len as usize);
         word
     }
 
@@ -237,51 +189,9 @@ impl<'a> Sentences<'a> {
     }
 }
 
-/// The run of ASCII letters from `at`: its key, its length and the byte after it.
-#[inline(always)]
-pub fn letters_at(bytes: &[u8], at: usize) -> (u64, usize, u8) {
-    let (key, mut len, mut next) = leading_letters(bytes, at);
-    loop {
-        if let Some(next) = next {
-            return (key, len, next);
-        }
-        let more;
-        (_, more, next) = leading_letters(bytes, at + len);
-        len += more;
-    }
-}
-
-/// The ASCII letters among the eight bytes from `at`: in lower case, how many they are, and the
-/// byte after them if that is among the eight. Past the end, bytes are zero.
-#[inline(always)]
-fn leading_letters(bytes: &[u8], at: usize) -> (u64, usize, Option<u8>) {
-    const EACH: u64 = u64::MAX / 255;
-    let chunk = match (bytes[at..].first_chunk(), bytes.last_chunk()) {
-        (Some(chunk), _) => u64::from_le_bytes(*chunk),
-        (_, Some(last)) => {
-            u64::from_le_bytes(*last).unbounded_shr(8 * (at + 8 - bytes.len()) as u32)
-        }
-        _ => bytes[at..]
-            .iter()
-            .rev()
-            .fold(0, |chunk, &byte| chunk << 8 | u64::from(byte)),
-    };
-    let lower = (chunk | (EACH * 0x20)) & (EACH * 0x7F);
-    let from_a = lower + EACH * u64::from(0x80 - b'a');
-    let past_z = lower + EACH * u64::from(0x7F - b'z');
-    let bits = ((!from_a | past_z | chunk) & (EACH * 0x80)).trailing_zeros() & !7;
-    let next = chunk.checked_shr(bits).map(|rest| rest as u8);
-    (
-        lower & !u64::MAX.unbounded_shl(bits),
-        bits as usize / 8,
-        next,
-    )
-}
-
 /// Chinese, Japanese and Korean put no space before a number, so their signs only separate words.
 fn is_letter(symbol: char) -> bool {
-    // Looking a letter up takes as long as reading ten words.
-    matches!(symbol, 'ß'..='ö' | 'ø'..='ɏ') || (symbol < '\u{2000}' && symbol.is_alphabetic())
+    symbol < '\u{2000}' && symbol.is_alphabetic()
 }
 
 fn run(bytes: &[u8], belongs: impl Fn(&u8) -> bool) -> usize {

@@ -1,5 +1,5 @@
 use super::columns::{Column, export};
-use super::interrupt::{FEWEST_ITEMS, patiently};
+use super::interrupt::{FEWEST_ITEMS, interruptible};
 use crate::answers::{Kind, Reader, Reading};
 use arrow_array::{Int64Array, UInt8Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
@@ -38,7 +38,7 @@ pub fn canonicalise(
     } else {
         replies.len()
     };
-    patiently(py, items, move || {
+    interruptible(py, items, move || {
         let (mut answers, mut statuses) = (vec![0; replies.len()], vec![OK; replies.len()]);
         // Few replies still go to all cores, if they are long.
         let size = (LARGEST_TASK * replies.len() / items.max(1)).clamp(1, LARGEST_TASK);

@@ -5,12 +5,12 @@ use pyo3::prelude::*;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-/// Work on fewer items than this ends before anyone reaches for the key.
+/// Work on fewer items than this is too short to need interrupting.
 pub const FEWEST_ITEMS: usize = 20_000;
 
-/// Runs `work` without the GIL. After a signal it returns at once, and the work, which owns its
-/// input, runs out unobserved.
-pub fn patiently<T: Send + 'static>(
+/// Runs `work` without the GIL. After a signal it returns at once, and the work finishes in the
+/// background.
+pub fn interruptible<T: Send + 'static>(
     py: Python,
     items: usize,
     work: impl FnOnce() -> T + Send + 'static,

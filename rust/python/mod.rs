@@ -9,11 +9,12 @@ mod names;
 mod score;
 mod space;
 mod transitivity;
+mod workbooks;
 
 use pyo3::prelude::*;
 
-/// Faulting fresh memory in costs more than filling it. mimalloc asks for huge pages, and keeps
-/// freed ones for a moment, so that the next batch of quads finds them ready.
+/// Page faults cost more than filling the memory does. mimalloc uses huge pages, and reuses freed
+/// ones for the next batch of quads.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -27,4 +28,6 @@ mod _core {
     use super::space::{Base, Space};
     #[pymodule_export]
     use super::transitivity::triples;
+    #[pymodule_export]
+    use super::workbooks::sheets;
 }

@@ -123,7 +123,7 @@ impl Codes for Strings<'_> {
                 if view != last_view && view as u32 as usize <= INLINE {
                     let number = self.numbering.by_view.get(&view);
                     (last_name, last_code) = ("", number.copied().unwrap_or(MISSING));
-                } else if view != last_view && !is_same(chunk.value(row), last_name) {
+                } else if view != last_view && chunk.value(row) != last_name {
                     last_name = chunk.value(row);
                     last_code = self.numbering.number(Some(last_name));
                 }
@@ -131,14 +131,4 @@ impl Codes for Strings<'_> {
             }
         }
     }
-}
-
-/// For long names. `==` calls `memcmp`, and the call takes longer than the comparing does.
-#[inline(always)]
-fn is_same(first: &str, second: &str) -> bool {
-    let (first, second) = (first.as_bytes(), second.as_bytes());
-    let mut parts = first.as_chunks::<8>().0.iter().zip(second.as_chunks().0);
-    first.len() == second.len()
-        && first.last_chunk::<8>() == second.last_chunk()
-        && parts.all(|(first, second)| first == second)
 }

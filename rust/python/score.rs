@@ -1,7 +1,7 @@
 use super::columns::{Column, export, values};
-use super::interrupt::patiently;
+use super::interrupt::interruptible;
 use super::names::{Numbering, codes};
-use crate::score::{self, Fault, Grouping, Quads, Row, Share, whole};
+use crate::score::{self, Fault, Grouping, Quads, Row, Rules, Share, whole};
 use crate::space::Design;
 use arrow_array::types::{Float64Type, UInt8Type};
 use arrow_array::{Array, Float64Array, Int64Array, UInt8Array};
@@ -49,13 +49,12 @@ impl Facts {
         })
     }
 
-    /// Each quad's metrics, as the bits of a byte.
-    fn flags(this: Py<Self>, py: Python, quads: [PyChunkedArray; 5]) -> PyResult<PyArray> {
-        let flags = patiently(py, rows(&quads), move || {
+    fn outcomes(this: Py<Self>, py: Python, quads: [PyChunkedArray; 5]) -> PyResult<PyArray> {
+        let outcomes = interruptible(py, rows(&quads), move || {
             let own = this.get();
-            own.reading(&quads, None, |quads| score::flags(&own.facts, quads))
+            own.reading(&quads, None, |quads| score::outcomes(&own.facts, quads))
         });
-        Ok(export(UInt8Array::from(flags??)))
+        Ok(export(UInt8Array::from(outcomes??)))
     }
 
     /// The fields of a `whole::Tally`.
@@ -63,7 +62,7 @@ impl Facts {
         let (rows, subjects, elements) =
             (self.rows.clone(), self.facts.subjects, self.facts.elements);
         let work = move || whole::tally(&rows, subjects, elements, Design::from(design));
-        patiently(py, self.rows.len(), work).map(|tally| (tally.quads, tally.solver))
+        interruptible(py, self.rows.len(), work).map(|tally| (tally.quads, tally.solver))
     }
 }
 
@@ -71,7 +70,7 @@ impl Facts {
     fn reading<T>(
         &self,
         quads: &[PyChunkedArray; 5],
-        flags: Option<&[u8]>,
+        outcomes: Option<&[u8]>,
         work: impl FnOnce(&Quads) -> Result<T, Fault>,
     ) -> PyResult<T> {
         let columns = quads.iter().zip([0, 1, 0, 1, 2]);
@@ -81,7 +80,7 @@ impl Facts {
             len: rows(quads),
             names: std::array::from_fn(|i| &*columns[i]),
             answer: &*columns[4],
-            flags,
+            outcomes,
         })?)
     }
 }
@@ -135,19 +134,19 @@ pub struct Scorer {
 #[pymethods]
 impl Scorer {
     #[new]
-    fn new(facts: Py<Facts>, grouping: &str, is_weighted: bool) -> PyResult<Self> {
-        let grouping = match grouping {
+    fn new(facts: Py<Facts>, by: Option<&str>, is_weighted: bool, rules: Rules) -> PyResult<Self> {
+        let grouping = match by.unwrap_or("overall") {
             "overall" => Grouping::Overall,
             "subject" => Grouping::Subject,
             "element" => Grouping::Element,
             "relation" => Grouping::Relation,
             "zeros" => Grouping::Zeros,
             "implied" => Grouping::Implied,
-            _ => return Err(PyValueError::new_err(format!("no grouping {grouping}"))),
+            _ => return Err(PyValueError::new_err(format!("no grouping {by:?}"))),
         };
         let sums = match is_weighted {
-            false => Sums::Counted(score::Scorer::new(&facts.get().facts, grouping)),
-            true => Sums::Weighted(score::Scorer::new(&facts.get().facts, grouping)),
+            false => Sums::Counted(score::Scorer::new(&facts.get().facts, grouping, rules)),
+            true => Sums::Weighted(score::Scorer::new(&facts.get().facts, grouping, rules)),
         };
         let sums = Arc::new(Mutex::new(sums));
         Ok(Self { facts, sums })
@@ -159,14 +158,14 @@ impl Scorer {
         py: Python,
         quads: [PyChunkedArray; 5],
         weights: Option<PyChunkedArray>,
-        flags: Option<PyChunkedArray>,
+        outcomes: Option<PyChunkedArray>,
     ) -> PyResult<bool> {
         let (facts, sums) = (self.facts.clone_ref(py), self.sums.clone());
-        patiently(py, rows(&quads), move || {
+        interruptible(py, rows(&quads), move || {
             let weights = weights.as_ref().map(values::<Float64Type>).transpose()?;
-            let flags = flags.as_ref().map(values::<UInt8Type>).transpose()?;
+            let outcomes = outcomes.as_ref().map(values::<UInt8Type>).transpose()?;
             let (own, weights) = (facts.get(), weights.unwrap_or_default());
-            own.reading(&quads, flags.as_deref(), |quads| {
+            own.reading(&quads, outcomes.as_deref(), |quads| {
                 match &mut *locked(&sums) {
                     Sums::Counted(sums) => {
                         sums.add(&own.facts, quads, |_| 1).map(|()| sums.ascends)

@@ -1,5 +1,5 @@
 use super::columns::{Column, export};
-use super::interrupt::patiently;
+use super::interrupt::interruptible;
 use crate::space::{Design, Pieces, Strata};
 use crate::{base, space};
 use arrow_array::types::{Int32Type, Int64Type, UInt32Type};
@@ -52,7 +52,7 @@ impl Space {
     fn new(py: Python, base: &Base, design: [bool; 3]) -> PyResult<Self> {
         let base = base.0.clone();
         let facts = base.subjects.iter().map(|subject| subject.has.len()).sum();
-        patiently(py, facts, move || Self {
+        interruptible(py, facts, move || Self {
             has_wide_counts: base.largest_count() > i32::MAX.into(),
             space: Arc::new(space::Space::new(base, Design::from(design))),
         })
@@ -72,7 +72,7 @@ impl Space {
         mirrored: bool,
     ) -> PyResult<Option<[[PyArray; 3]; 2]>> {
         let (space, strata) = (self.space.clone(), strata(by));
-        patiently(py, usize::MAX, move || {
+        interruptible(py, usize::MAX, move || {
             let quads = space.sample(strata, &wanted, seed, mirrored).ok()?;
             Some([0, 1].map(|side| {
                 let sides = || quads.iter().map(|quad| quad[side]);

@@ -1,5 +1,5 @@
 use super::columns::values;
-use super::interrupt::patiently;
+use super::interrupt::interruptible;
 use arrow_array::types::{UInt8Type, UInt32Type};
 use pyo3::prelude::*;
 use pyo3_arrow::PyChunkedArray;
@@ -12,7 +12,7 @@ pub fn triples(py: Python, answers: [PyChunkedArray; 3], most: u64) -> PyResult<
         values::<UInt32Type>(&answers[1])?,
     );
     let said = values::<UInt8Type>(&answers[2])?;
-    patiently(py, said.len(), move || {
+    interruptible(py, said.len(), move || {
         let answers = (0..said.len()).map(|i| (a[i], b[i], said[i]));
         let found = crate::transitivity::triples(answers, most);
         (found.examined, found.impossible, found.is_sample)

@@ -18,8 +18,8 @@ pub struct Quads<'a> {
     /// Subject a, element a, subject b and element b.
     pub names: [&'a dyn Codes; 4],
     pub answer: &'a dyn Codes,
-    /// To be counted in place of the metrics.
-    pub flags: Option<&'a [u8]>,
+    /// The caller's own outcomes, to be counted in place of those that the answers give.
+    pub outcomes: Option<&'a [u8]>,
 }
 
 pub struct Block {
@@ -31,7 +31,7 @@ pub struct Block {
 }
 
 impl Quads<'_> {
-    /// The rows, in at most this many stretches.
+    /// The rows, split into at most this many ranges.
     pub fn shares(&self, most: usize) -> impl ParallelIterator<Item = Range<usize>> {
         let share = self.len.div_ceil(most).max(32 * BLOCK);
         let starts = (0..self.len).into_par_iter().step_by(share);

@@ -1,14 +1,16 @@
-//! Sums of flags for each fact, from which shares and their variances follow.
+//! Sums for each fact, from which each metric's share and its variance follow.
 //!
-//! Quads that share a fact are not independent. With r for a quad's weighted distance from the
-//! share, the variance is the sum of r times r' over all quads that share one: the squares of each
-//! fact's sum of r, less the squares of r, which those hold twice.
+//! Quads that share a fact are not independent, so the variance is clustered on facts. Let r be a
+//! quad's weighted residual. The variance is the sum of r * r' over all pairs of quads that share a
+//! fact: the squares of each fact's sum of r, minus the squares of r, which those count twice.
 
 use foldhash::HashMap;
 use std::ops::{AddAssign, Mul};
 
-/// Each quad has this many flags, as the bits of a byte.
+/// How many metrics one pass counts.
 pub const FLAGS: usize = 7;
+/// For each outcome, the metrics that it counts for, as the bits of a byte.
+pub type Rules = [u8; 256];
 /// Beyond this many pairs of a group and a fact, only those that occur are kept.
 const MOST_DENSE: usize = 1 << 21;
 
@@ -37,7 +39,7 @@ pub struct Share {
     pub variance: f64,
     /// If the quads were independent, as they are when sampled from fixed facts.
     pub sampling_variance: f64,
-    /// How many facts of equal weight would carry as much.
+    /// The effective number of facts, given that some are in more quads than others.
     pub facts: f64,
 }
 
@@ -48,23 +50,24 @@ pub struct Ledger<T> {
     places: Option<HashMap<usize, usize>>,
     /// For each group, the quads and the sums of squared weights. Unused if weights are 1.
     squares: Vec<(u64, Sums<f64>)>,
-    lanes: [Sums<T>; 1 << FLAGS],
+    /// What a quad of weight 1 adds to the sums, by its outcome.
+    lanes: [Sums<T>; 256],
 }
 
 impl<T: Weight> Ledger<T> {
-    pub fn new(groups: usize, slots: usize) -> Self {
+    pub fn new(groups: usize, slots: usize, rules: &Rules) -> Self {
         let is_dense = groups * slots <= MOST_DENSE.max(slots);
-        let lane = |flags: usize, i: usize| T::from(u8::from(i == FLAGS || flags >> i & 1 == 1));
+        let lane = |flags: u8, i: usize| T::from(u8::from(i == FLAGS || flags >> i & 1 == 1));
         Self {
             slots,
             cells: vec![Sums::default(); if is_dense { groups * slots } else { 0 }],
             places: (!is_dense).then(HashMap::default),
             squares: vec![Default::default(); groups],
-            lanes: std::array::from_fn(|flags| std::array::from_fn(|i| lane(flags, i))),
+            lanes: rules.map(|flags| std::array::from_fn(|i| lane(flags, i))),
         }
     }
 
-    /// `quads` yields a group, both slots, the flags and the weight.
+    /// `quads` yields a group, both slots, the outcome and the weight.
     #[inline(always)]
     pub fn add(&mut self, quads: impl Iterator<Item = (u32, [u32; 2], u8, T)>) {
         let Self {
@@ -75,8 +78,8 @@ impl<T: Weight> Ledger<T> {
             lanes,
         } = self;
         let width = *width;
-        let entries = quads.map(|(group, slots, flags, weight)| {
-            let mut more = lanes[usize::from(flags) % (1 << FLAGS)];
+        let entries = quads.map(|(group, slots, outcome, weight)| {
+            let mut more = lanes[usize::from(outcome)];
             if !T::IS_ONE {
                 more = more.map(|lane| lane * weight);
                 let (quads, squares) = &mut squares[group as usize];

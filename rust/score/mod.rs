@@ -9,7 +9,7 @@ pub mod whole;
 
 pub use blocks::{Codes, Quads};
 pub use facts::{Facts, Row};
-pub use ledger::{FLAGS, Share, Weight};
+pub use ledger::{FLAGS, Rules, Share, Weight};
 
 use ledger::Ledger;
 use multiversion::multiversion;
@@ -47,6 +47,7 @@ pub enum Grouping {
 pub struct Scorer<T> {
     grouping: Grouping,
     groups: usize,
+    rules: Rules,
     /// One for each thread that has had a share.
     ledgers: Vec<Ledger<T>>,
     last: Option<[u32; 4]>,
@@ -58,7 +59,7 @@ pub struct Scorer<T> {
 type Span = Option<[[u32; 4]; 2]>;
 
 impl<T: Weight> Scorer<T> {
-    pub fn new(facts: &Facts, grouping: Grouping) -> Self {
+    pub fn new(facts: &Facts, grouping: Grouping, rules: Rules) -> Self {
         let groups = match grouping {
             Grouping::Overall => 1,
             Grouping::Subject => facts.subjects,
@@ -69,6 +70,7 @@ impl<T: Weight> Scorer<T> {
         Self {
             grouping,
             groups,
+            rules,
             ledgers: Vec::new(),
             last: None,
             ascends: true,
@@ -83,8 +85,9 @@ impl<T: Weight> Scorer<T> {
     ) -> Result<(), Fault> {
         let shares: Vec<_> = quads.shares(rayon::current_num_threads()).collect();
         let needed = self.ledgers.len().max(shares.len());
-        self.ledgers
-            .resize_with(needed, || Ledger::new(self.groups, facts.ranks.len()));
+        self.ledgers.resize_with(needed, || {
+            Ledger::new(self.groups, facts.ranks.len(), &self.rules)
+        });
         let work = self.ledgers.par_iter_mut().zip(shares);
         let spans =
             work.map(|(ledger, rows)| enter(ledger, facts, quads, rows, self.grouping, &weight));
@@ -106,7 +109,7 @@ impl<T: Weight> Scorer<T> {
         let mut all = self
             .ledgers
             .pop()
-            .unwrap_or_else(|| Ledger::new(self.groups, 1));
+            .unwrap_or_else(|| Ledger::new(self.groups, 1, &self.rules));
         self.ledgers
             .drain(..)
             .for_each(|ledger| all.absorb(&ledger));
@@ -133,7 +136,7 @@ fn enter<T: Weight>(
             (
                 group,
                 slots,
-                verdicts.flags[i],
+                verdicts.outcomes[i],
                 weight(block.rows.start + i),
             )
         };
@@ -156,15 +159,14 @@ fn enter<T: Weight>(
     Ok(first.zip(last).filter(|_| ascends).map(Into::into))
 }
 
-/// Each quad's metrics, as the bits of a byte.
-pub fn flags(facts: &Facts, quads: &Quads) -> Result<Vec<u8>, Fault> {
-    let (mut verdicts, mut flags) = (Verdicts::new(), Vec::with_capacity(quads.len));
+pub fn outcomes(facts: &Facts, quads: &Quads) -> Result<Vec<u8>, Fault> {
+    let (mut verdicts, mut outcomes) = (Verdicts::new(), Vec::with_capacity(quads.len));
     quads.try_for_each_block(facts, 0..quads.len, |block| {
         verdicts.judge(facts, quads, block)?;
-        flags.extend(&verdicts.flags[..block.rows.len()]);
+        outcomes.extend(&verdicts.outcomes[..block.rows.len()]);
         Ok(())
     })?;
-    Ok(flags)
+    Ok(outcomes)
 }
 
 #[cfg(test)]
@@ -179,7 +181,7 @@ mod tests {
     }
 
     /// The model knows the first count (2) but says 1 for the second (3).
-    fn tally(rows: &[[u32; 5]]) -> Result<[f64; FLAGS], Fault> {
+    fn tally(rows: &[[u32; 5]]) -> Result<Vec<u8>, Fault> {
         let facts = [(0, 2, 2), (1, 3, 1)].map(|(name, count, answer)| Row {
             subject: name,
             element: name,
@@ -192,17 +194,16 @@ mod tests {
             len: rows.len(),
             names: std::array::from_fn(|i| &columns[i] as &dyn Codes),
             answer: &columns[4],
-            flags: None,
+            outcomes: None,
         };
-        let mut scorer = Scorer::new(&facts, Grouping::Overall);
-        scorer.add(&facts, &quads, |_| 1)?;
-        Ok(scorer.finish()[0].map(|share| share.value))
+        Scorer::new(&facts, Grouping::Overall, [0; 256]).add(&facts, &quads, |_| 1)?;
+        outcomes(&facts, &quads)
     }
 
     #[test]
     fn a_wrong_relation_can_follow_from_wrong_facts() {
         let said_more = [0, 0, 1, 1, Relation::More as u32];
-        assert_eq!(tally(&[said_more]), Ok([1., 0., 0., 0., 0., 1., 0.]));
+        assert_eq!(tally(&[said_more]), Ok(vec![0b1010_0001]));
     }
 
     #[test]

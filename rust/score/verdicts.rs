@@ -1,17 +1,22 @@
-//! Joining a block of quads to their facts, and judging them.
+//! Joining a block of quads to their facts, and finding each quad's outcome.
+//!
+//! An outcome is a byte. From the lowest bit up: whether the first and the second fact are right,
+//! then two bits each for the true, the implied and the said relation. The metrics are rules over
+//! outcomes, and are defined in Python.
 
 use super::blocks::{BLOCK, Block};
 use super::facts::NONE;
-use super::ledger::FLAGS;
 use super::{Facts, Fault, Grouping, Quads};
 use crate::relation::Relation;
 
-/// Only as many rows are valid as the block has.
+const UNREADABLE: u32 = 3;
+
+/// The arrays are valid for as many rows as the block has.
 pub struct Verdicts {
     /// For each side, the ranks of the counts and of the answers.
     sides: [[[i32; BLOCK]; 2]; 2],
     said: [u32; BLOCK],
-    pub flags: [u8; BLOCK],
+    pub outcomes: [u8; BLOCK],
 }
 
 impl Verdicts {
@@ -19,7 +24,7 @@ impl Verdicts {
         Self {
             sides: [[[0; BLOCK]; 2]; 2],
             said: [0; BLOCK],
-            flags: [0; BLOCK],
+            outcomes: [0; BLOCK],
         }
     }
 
@@ -30,33 +35,24 @@ impl Verdicts {
         self.look_up(facts, block, 1)
             .map_err(Fault::MissingSecondFact)?;
         let (rows, len) = (block.rows.clone(), block.rows.len());
-        if let Some(flags) = quads.flags {
-            self.flags[..len].copy_from_slice(&flags[rows]);
+        if let Some(outcomes) = quads.outcomes {
+            self.outcomes[..len].copy_from_slice(&outcomes[rows]);
             return Ok(());
         }
         quads.answer.decode(rows, &mut self.said[..len]);
         let [[count_a, answer_a], [count_b, answer_b]] = &self.sides;
-        // Whole words are vectorised, and bytes are not.
+        // The compiler vectorises this loop over 32-bit words, but not over bytes.
         let mut words = [0; BLOCK];
         for (i, word) in words.iter_mut().enumerate() {
-            let (first, second) = (answer_a[i] == count_a[i], answer_b[i] == count_b[i]);
-            let (truth, implied, said) = (self.truth(i), self.implied(i), self.said[i]);
-            // In the order of the Python side's `METRICS`, from the lowest bit up.
-            let hits: [bool; FLAGS] = [
-                first,
-                second,
-                first & second,
-                said == truth,
-                first & second & (said == truth),
-                said == implied,
-                implied == truth,
-            ];
-            *word = (0..FLAGS).fold(0, |flags, bit| flags | u32::from(hits[bit]) << bit);
+            *word = u32::from(answer_a[i] == count_a[i])
+                | u32::from(answer_b[i] == count_b[i]) << 1
+                | self.truth(i) << 2
+                | self.implied(i) << 4
+                | self.said[i].min(UNREADABLE) << 6;
         }
-        self.flags
-            .iter_mut()
-            .zip(words)
-            .for_each(|(flags, word)| *flags = word as u8);
+        for (outcome, word) in self.outcomes.iter_mut().zip(words) {
+            *outcome = word as u8;
+        }
         Ok(())
     }
 
@@ -65,11 +61,11 @@ impl Verdicts {
         Relation::code_between(self.sides[0][0][i], self.sides[1][0][i])
     }
 
-    /// 3 stands for no relation, and equals neither the truth nor any answer.
     #[inline(always)]
     fn implied(&self, i: usize) -> u32 {
         let (first, second) = (self.sides[0][1][i], self.sides[1][1][i]);
-        Relation::code_between(first, second) | (3 * u32::from((first == NONE) | (second == NONE)))
+        let is_unreadable = (first == NONE) | (second == NONE);
+        Relation::code_between(first, second) | (UNREADABLE * u32::from(is_unreadable))
     }
 
     /// The one or two groups that a quad counts for.

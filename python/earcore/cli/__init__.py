@@ -9,10 +9,10 @@ import typer
 
 import earcore
 from earcore.cli import findings, nli, probing
-from earcore.cli.options import new_app
-from earcore.errors import EarcoreError
+from earcore.cli.options import App
+from earcore.core.errors import EarcoreError
 
-app = new_app("Does a language model reason with what it knows?")
+app = App("Does a language model reason with what it knows?")
 app.add_typer(probing.app)
 app.add_typer(findings.app)
 app.add_typer(nli.app, name="nli")

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import earcore
-from earcore.cli.options import Overwrite, new_app
-from earcore.errors import InputError
+from earcore.cli.options import App, Overwrite
+from earcore.core.errors import InputError
 
-app = new_app()
+app = App()
 
 
 @app.command()
@@ -29,7 +29,8 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Write one HTML file of findings, tables, figures and replies, which needs no network."""
-    from earcore.reporting.page import Report, require_replaceable
+    from earcore.reporting.page import require_replaceable, save_figures, save_page
+    from earcore.reports import Report
     from earcore.tables.writing import output_format, require_new
 
     require_replaceable(out)
@@ -37,9 +38,9 @@ def report(
         output_format(table)
         require_new(table, overwrite)
     made = Report(folders, subject or ())
-    made.save(out)
+    save_page(made.sections, out)
     if figures:
-        made.save_figures(figures, figure_format)
+        save_figures(made.sections, figures, figure_format)
     if table:
         earcore.write_table(
             made.table(is_for_reading=table.suffix.lower() in (".md", ".tex")), table
@@ -52,9 +53,9 @@ def compare(
     folders: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, or a folder of them.")],
 ) -> None:
     """Give each run's paired differences from the first, on their common quads."""
-    from earcore.runs.folders import result_folders
+    from earcore.probing.runs.run import as_runs
 
-    first, *others = map(earcore.open_run, result_folders(folders))
+    first, *others = as_runs(folders)
     if not others:
         raise InputError("give two runs or more")
     print("\n\n".join(repr(earcore.compare(first, other)) for other in others))

@@ -6,9 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from earcore import nli
-from earcore.cli.options import Group, Overwrite, new_app, with_options
-from earcore.errors import InputError
-from earcore.settings import Recipe, Settings, Sizes
+from earcore.cli.options import App, Group, Overwrite, with_options
+from earcore.core.errors import InputError
+from earcore.models.settings import AskOptions
+from earcore.nli.training.options import Recipe, Sizes
 
 DEFAULT_MODEL = "hf:cross-encoder/nli-MiniLM2-L6-H768"
 
@@ -31,7 +32,7 @@ Device = Annotated[str | None, Option(help="cpu, cuda or mps. [default: a GPU if
 Seed = Annotated[int, Option(help="For all that is drawn at random.")]
 
 
-app = new_app("Natural language inference that knows nothing follows from a question.")
+app = App("Natural language inference that knows nothing follows from a question.")
 
 
 @app.command()
@@ -49,7 +50,7 @@ def detect(
 ) -> None:
     """Classify sentences as assertion, question, command or fragment."""
     from earcore.cli.output import Output
-    from earcore.nli.detector_data import read_sentences
+    from earcore.nli.detector.data import read_sentences
     from earcore.tables.table import beside
 
     output = Output(out, overwrite)
@@ -126,7 +127,7 @@ def mix(
     sizes: Group,
 ) -> None:
     """Draw the paper's fine-tuning sets, and a GKR-n style evaluation set."""
-    from earcore.nli.mixing import MIXES
+    from earcore.nli.training.mixing import MIXES
     from earcore.tables.writing import require_new
 
     options: Group = {"evaluation": evaluation, "exclude": exclude or None, "seed": seed, **sizes}
@@ -176,7 +177,7 @@ def finetune(
 
 
 @app.command()
-@with_options(settings=Settings)
+@with_options(settings=AskOptions)
 def predict(
     file: Annotated[Path, Argument(help="Pairs: premise and hypothesis.")],
     *,
@@ -200,7 +201,7 @@ def predict(
 
 
 @app.command("eval")
-@with_options(settings=Settings)
+@with_options(settings=AskOptions)
 def evaluate(
     ordinary: Ordinary,
     *,
@@ -244,7 +245,7 @@ def experiment(
     learning: Group,
 ) -> None:
     """Fine-tune and score models by mixes by seeds, and draw Figure 1. Resumable."""
-    from earcore.nli.mixing import MIXES
+    from earcore.nli.training.mixing import MIXES
 
     options: Group = {"out": out, "data": data or None, "seeds": seeds, "keep_models": keep_models}
     options |= {"labels": labels, "weights": weights, "device": device, **sizes, **learning}

@@ -1,69 +1,85 @@
 """Groups of options that several commands share."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, fields
 from functools import wraps
 from inspect import Parameter, signature
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, TypedDict
 
 import typer
+from typer.core import TyperCommand
 
 import earcore
+from earcore.core.errors import InputError
+from earcore.core.options import Option, changed, options_in, parameters_for, validated
 
 Command = Callable[..., None]
 Group = dict[str, Any]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")]
+Assumption = Literal["zero", "unknown"]
 
 
-@dataclass
-class Reading:
-    subject: Annotated[str | None, "A wide table's column of subjects: its name, or from 0."] = None
-    columns: Annotated[
-        list[str] | None, "Its columns of counts, as in legs,n_eyes=eyes,13=wings."
-    ] = None
-    sheet: Annotated[str | None, "The sheet of a workbook that has several tables."] = None
-    blank: Annotated[Literal["zero", "unknown"] | None, "What a blank count means."] = None
-    unlisted: Annotated[Literal["zero", "unknown"], "What an unlisted pair means."] = "zero"
-
-
-@dataclass
-class Design:
-    include_double_null: Annotated[bool, "Also ask about elements that both subjects lack."] = False
-    include_zero_ties: Annotated[bool, "Keep quads whose two counts are both zero."] = True
-    both_orders: Annotated[bool, "Also give each pair of subjects mirrored."] = False
+class Reading(TypedDict, total=False):
+    subject: Annotated[str | None, Option("The column of subjects: its name, or position from 0.")]
+    columns: Annotated[list[str] | None, Option("The columns of counts, as in legs,n_eyes=eyes.")]
+    sheet: Annotated[str | None, Option("The sheet of a workbook that has several tables.")]
+    blank: Annotated[Assumption | None, Option("What a blank count means.")]
+    unlisted: Annotated[Assumption, Option("What an unlisted pair means.", "zero")]
 
 
 def load(kb: str, reading: Group) -> "earcore.KnowledgeBase":
     def column(text: str) -> str | int:
         return int(text) if text.strip().isdecimal() else text.strip()
 
-    parts = [part.partition("=") for text in reading["columns"] or () for part in text.split(",")]
+    parts = [part.partition("=") for text in reading.get("columns", ()) for part in text.split(",")]
     columns = {column(old): new.strip() or None for old, _, new in parts if old.strip()}
-    subject = reading["subject"] and column(reading["subject"])
+    subject = column(reading["subject"]) if "subject" in reading else None
     chosen: Group = {"subject": subject, "columns": columns or None}
     return earcore.load_kb(kb, **reading | chosen)
 
 
-def new_app(summary: str | None = None) -> typer.Typer:
-    return typer.Typer(
-        help=summary, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
-    )
+def refuse_unused(options: Group, where: str) -> None:
+    if options:
+        flags = " and ".join("--" + name.replace("_", "-") for name in options)
+        raise InputError(f"{flags} would have no effect {where}")
 
 
-def with_options(**groups: Any) -> Callable[[Command], Command]:
-    """Make each field of each dataclass an option. The command gets a dict for each class."""
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer would keep the last value of a repeated option, and silently drop the others."""
+        for option, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if times > 1 and not option.multiple:
+                advice = f'; to give each model its own, write -m "NAME,{option.name}=..."'
+                is_setting = option.name in earcore.Settings.__annotations__
+                raise InputError(f"{option.opts[0]} is given twice{advice if is_setting else ''}")
+        return super().parse_args(ctx, args)
+
+
+class App(typer.Typer):
+    def __init__(self, summary: str | None = None) -> None:
+        super().__init__(
+            help=summary,
+            add_completion=False,
+            rich_markup_mode=None,
+            pretty_exceptions_enable=False,
+        )
+
+    def command(self, name: str | None = None, **settings: Any) -> Callable[[Command], Any]:
+        return super().command(name, cls=_Command, **settings)
+
+
+def with_options(**groups: type) -> Callable[[Command], Command]:
+    """Add each group's options to a command, which gets a dict of those that the user set."""
 
     def decorate(command: Command) -> Command:
+        own = [p for p in signature(command).parameters.values() if p.name not in groups]
+
         @wraps(command)
         def gathering(**given: Any) -> None:
-            gathered = {
-                name: {field.name: given.pop(field.name) for field in fields(group)}
-                for name, group in groups.items()
-            }
-            command(**given, **gathered)
+            gathered: Group = {n: validated(g, changed(g, given)) for n, g in groups.items()}
+            command(**{p.name: given[p.name] for p in own}, **gathered)
 
-        own = [p for p in signature(command).parameters.values() if p.name not in groups]
-        added = [_option(field) for group in groups.values() for field in fields(group)]
+        added = [_for_typer(p, group) for group in groups.values() for p in parameters_for(group)]
         vars(gathering)["__signature__"] = signature(command).replace(parameters=own + added)
         gathering.__annotations__ = {p.name: p.annotation for p in own + added}
         return gathering
@@ -71,11 +87,8 @@ def with_options(**groups: Any) -> Callable[[Command], Command]:
     return decorate
 
 
-def _option(field: Any) -> Parameter:
-    kind, text = get_args(field.type)
+def _for_typer(parameter: Parameter, group: type) -> Parameter:
     # A switch that is off by default needs no --no- form.
-    names = ["--" + field.name.replace("_", "-")] if field.default is False else []
-    annotation = Annotated[kind, typer.Option(*names, help=text)]  # type: ignore[valid-type]
-    return Parameter(
-        field.name, Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation
-    )
+    names = ["--" + parameter.name.replace("_", "-")] if parameter.default is False else []
+    option = typer.Option(*names, help=options_in(group)[parameter.name].help)
+    return parameter.replace(annotation=Annotated[parameter.annotation, option])

@@ -4,10 +4,10 @@ from itertools import product
 
 import polars as pl
 
-from earcore.kb.base import KnowledgeBase
-from earcore.kb.near_duplicates import near_duplicates
-from earcore.prompts import add_sentences, load_template
-from earcore.space.quads import Space
+from earcore.probing.kb.base import KnowledgeBase
+from earcore.probing.kb.near_duplicates import near_duplicates
+from earcore.probing.prompts import add_sentences, load_template
+from earcore.probing.space.quads import Space
 from earcore.tables.text import grid
 
 SHOWN = 8

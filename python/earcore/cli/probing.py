@@ -1,25 +1,26 @@
 """The commands for probing with a knowledge base."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import earcore
-from earcore.cli.options import Design, Group, Overwrite, Reading, load, new_app, with_options
-from earcore.errors import InputError, ModelError
-from earcore.settings import Scope, Settings
+from earcore.cli.options import App, Group, Overwrite, Reading, load, refuse_unused, with_options
+from earcore.core.errors import InputError, ModelError
+from earcore.core.options import with_defaults
+from earcore.probing.options import Design, ProbeOptions, Scope
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTS = "question, 0shot-a, 0shot-b, 1shot-b, control or a template file"
 
 Base = Annotated[str, Argument(metavar="KB", help="A table of counts, or a built-in base.")]
 
-app = new_app()
+app = App()
 
 
 @app.command()
-@with_options(reading=Reading, design=Design, scope=Scope, settings=Settings)
+@with_options(reading=Reading, options=ProbeOptions)
 def run(
     kb: Base = "starter",
     *,
@@ -28,7 +29,8 @@ def run(
         Option(
             "--model",
             "-m",
-            help=f"hf:NAME, openai:NAME or baseline:NAME. Repeatable. [default: {DEFAULT_MODEL}]",
+            help="hf:NAME, openai:NAME or baseline:NAME, then any settings of its own, as in "
+            f"openai:NAME,base_url=URL,name=mine. Repeatable. [default: {DEFAULT_MODEL}]",
         ),
     ] = None,
     prompt: Annotated[
@@ -38,26 +40,20 @@ def run(
         Path | None,
         Option("--out", "-o", help="The run's folder, or the runs' parent. [default: under runs/]"),
     ] = None,
-    repeats: Annotated[int, Option(help="Ask each prompt so many times.")] = 1,
-    precision: Annotated[
-        float | None, Option(help="Sample until each score is within this of the whole space's.")
-    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show the calls and price.")] = False,
     reading: Group,
-    design: Group,
-    scope: Group,
-    settings: Group,
+    options: Group,
 ) -> None:
-    """Probe models with a knowledge base and print Table 1, or with a NumerSense file."""
-    from earcore.asking.estimates import render_estimates
-    from earcore.runs.masked_sentences import holds_masked_sentences
+    """Ask models about a knowledge base, or a NumerSense file, and print their scores."""
+    from earcore.models.cost_estimate import render_estimates
+    from earcore.numer_sense.sentences import holds_masked_sentences
 
     models, prompts = model or [DEFAULT_MODEL], prompt or ["question"]
     if holds_masked_sentences(kb):
-        _run_numersense(kb, models, out, dry_run, settings)
+        given = reading | options | ({"prompt": prompt} if prompt else {})
+        _run_numersense(kb, models, out, dry_run, given)
         return
     base = load(kb, reading)
-    options: Group = {"repeats": repeats, "precision": precision, **design, **scope, **settings}
     if dry_run:
         print(render_estimates(earcore.estimate(base, models, prompts, **options)))
         return
@@ -70,24 +66,22 @@ def run(
 
 
 def _run_numersense(
-    file: str, models: list[str], out: Path | None, dry_run: bool, settings: Group
+    file: str, models: list[str], out: Path | None, dry_run: bool, given: Any
 ) -> None:
-    from earcore.asking.estimates import render_estimates
-    from earcore.runs.folders import unique_name
-    from earcore.runs.numersense import Benchmark
+    from earcore.models.cost_estimate import render_estimates
+    from earcore.models.runner import Runner, folders_for
+    from earcore.numer_sense.benchmark import NumerSenseOptions, benchmarks
 
-    benchmark = Benchmark(file, models, Settings(**settings))
-    if dry_run:
-        print(render_estimates(benchmark.estimate()))
-        return
-    folders = [
-        out
-        if out and len(models) == 1
-        else (out or Path("runs")) / unique_name(own, own["model"]["name"], "numersense")
-        for own in benchmark.manifests
-    ]
-    for ranked, folder in zip(benchmark.run(folders, quiet=False), folders, strict=True):
-        print(f"{ranked}\nSaved in {folder}, with predictions.jsonl")
+    unused = {name: v for name, v in given.items() if name not in NumerSenseOptions.__annotations__}
+    refuse_unused(unused, "on a NumerSense file")
+    tasks = benchmarks(file, models, given)
+    folders = folders_for(tasks, out or "runs", nested=not out or len(tasks) > 1)
+    with Runner(given, quiet=False) as runner:
+        if dry_run:
+            print(render_estimates(runner.estimate(tasks)))
+            return
+        for ranked, folder in zip(runner.run(tasks, folders), folders.values(), strict=True):
+            print(f"{ranked}\nSaved in {folder}, with predictions.jsonl")
 
 
 @app.command()
@@ -104,13 +98,13 @@ def expand(
     scope: Group,
 ) -> None:
     """Write the quads of a knowledge base to a file."""
-    from earcore.space.export import export
-    from earcore.space.selection import Selection
+    from earcore.probing.space.export import export
+    from earcore.probing.space.selection import Selection
     from earcore.tables.writing import require_new
 
     for path in (out, facts):
         require_new(path, overwrite)
-    selection = Selection(earcore.Space(load(kb, reading), **design), Scope(**scope))
+    selection = Selection(earcore.Space(load(kb, reading), **design), with_defaults(Scope, scope))
     export(selection, out, facts, prompt)
     print(f"Wrote {selection.size:,} quads to {out}")
 
@@ -135,7 +129,7 @@ def merge(
     out: Annotated[Path, Option("--out", "-o", help="The folder for the whole run.")],
 ) -> None:
     """Put together the runs that --shard made."""
-    from earcore.runs.summary import render
+    from earcore.probing.results.summary import render
 
     print(render([earcore.merge(shards, out)]))
     print(f"Saved in {out}")
@@ -158,12 +152,17 @@ def score(
     reading: Group,
 ) -> None:
     """Score replies that were made elsewhere, or the raw replies of saved runs."""
-    from earcore.runs.run import folder_name
-    from earcore.runs.summary import render
+    from earcore.core.folders import unique_name
+    from earcore.probing.results.summary import render
+    from earcore.probing.runs.run import as_runs
 
     if (facts is None) != (quads is None) or not (folders or facts):
         raise InputError("give run folders, or both --facts and --quads")
-    runs = [earcore.open_run(folder).reread() for folder in folders or []]
+    if kb is None:
+        refuse_unused(reading, "without --kb")
+    if facts is None:
+        refuse_unused({k: v for k, v in {"kb": kb, "prompt": prompt}.items() if v}, "on saved runs")
+    runs = [run.reread() for run in as_runs(folders or [])]
     if facts and quads:
         base = None if kb is None else load(kb, reading)
         runs += earcore.score_replies(facts, quads, base, prompt=prompt)
@@ -171,6 +170,7 @@ def score(
     if out is None:
         return
     for run in runs:
-        folder = out if len(runs) == 1 else out / folder_name(run.manifest)
+        names = run.manifest["model"]["name"], run.manifest["prompt"]["name"]
+        folder = out if len(runs) == 1 else out / unique_name(run.manifest, *names)
         run.save(folder)
         print(f"Saved in {folder}")

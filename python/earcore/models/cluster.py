@@ -4,14 +4,14 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
-from earcore.asking.costs import Budget
-from earcore.errors import EarcoreError, InputError, ModelError, explaining
-from earcore.models import open_model
-from earcore.models.protocol import Deliver, Model, Options, Question, Reply
-from earcore.settings import Settings
+from earcore.core.errors import EarcoreError, ModelError, explaining
+from earcore.core.options import changed
+from earcore.models.budget import Budget
+from earcore.models.loading import load_model
+from earcore.models.protocol import Deliver, Model, Options, Reply, Request
+from earcore.models.settings import Settings
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 if not os.environ.get("RAY_ADDRESS"):
@@ -29,12 +29,12 @@ class Worker:
         self._spec, self._settings = spec, settings
         self._model: Model | None = None
 
-    def ask(self, questions: list[Question]) -> list[tuple[bytes, Reply]] | EarcoreError:
+    def ask(self, requests: list[Request]) -> list[tuple[bytes, Reply]] | EarcoreError:
         """An error is returned, since Ray would bury its message under a traceback."""
         replies: list[tuple[bytes, Reply]] = []
         try:
-            self._model = self._model or open_model(self._spec, self._settings)
-            self._model.ask(questions, replies.extend, Budget())
+            self._model = self._model or load_model(self._spec, **self._settings)
+            self._model.ask(requests, replies.extend, Budget())
         except EarcoreError as error:
             return error
         return replies
@@ -42,24 +42,26 @@ class Worker:
 
 class OnRay(Model):
     def __init__(self, model: Model, settings: Settings) -> None:
-        if model.pinned_name is None:
-            raise InputError(f"--ray is for local models; for {model.name}, raise --concurrency")
-        self._model, self._workers = model, settings.workers
-        self._settings = replace(settings, ray=False, dtype=str(model.description["dtype"]))
+        self._model, self._workers = model, settings["workers"]
+        own = {name: value for name, value in settings.items() if name in model.takes}
+        self._settings = changed(
+            Settings, own | {"ray": False, "dtype": model.description["dtype"]}
+        )
+        self.origin, self.takes = model.origin, [*model.takes, "workers"]
         self.name, self.method, self.description = model.name, model.method, model.description
         self.labels = model.labels
 
     def identity(self, options: Options) -> object:
         return self._model.identity(options)
 
-    def ask(self, questions: Iterable[Question], deliver: Deliver, budget: Budget) -> None:
+    def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
         # Neighbours in this order share the longest prefixes.
-        ordered = sorted(questions, key=lambda question: (question.options.kind, question.prompt))
+        ordered = sorted(requests, key=lambda request: (request.options.kind, request.prompt))
         causes = ray.exceptions.RayError, ConnectionError
         with (
             explaining("Ray failed", *causes, raising=ModelError),
             _connected(),
-            self._hired() as workers,
+            self._started_workers() as workers,
         ):
             size = min(LARGEST_TASK, len(ordered) // (4 * len(workers)) + 1)
             tasks = (ordered[start : start + size] for start in range(0, len(ordered), size))
@@ -76,20 +78,22 @@ class OnRay(Model):
                     pending[worker.ask.remote(task)] = worker
 
     @contextmanager
-    def _hired(self) -> Iterator[list[Any]]:
+    def _started_workers(self) -> Iterator[list[Any]]:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         cpus = [node["CPU"] for node in nodes if node.get("CPU")] or [1]
-        gpus = 0 if self._settings.device == "cpu" else int(sum(n.get("GPU", 0) for n in nodes))
+        gpus = (
+            0 if self._settings.get("device") == "cpu" else int(sum(n.get("GPU", 0) for n in nodes))
+        )
         count = self._workers or gpus or len(cpus)
         share = min(min(cpus), sum(cpus) / count)
         remote: Any = ray.remote(Worker)
-        hire = remote.options(
+        start = remote.options(
             num_cpus=int(share) or share,
             num_gpus=min(1, gpus / count),
             max_restarts=RESTARTS,
             max_task_retries=RESTARTS,
         )
-        workers = [hire.remote(self._model.pinned_name, self._settings) for _ in range(count)]
+        workers = [start.remote(self._model.pinned_name, self._settings) for _ in range(count)]
         try:
             yield workers
         finally:

@@ -1,24 +1,26 @@
 """What every back end takes and gives: prompts in, replies out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from earcore.asking.costs import Budget, Tariff
+from earcore.core.manifests import ModelRecord
 from earcore.models import methods
+from earcore.models.budget import Budget, Pricing
+from earcore.models.settings import Settings
 
 
 @dataclass(frozen=True)
 class Options:
-    """The answers that a model chooses among, where it scores them rather than writes."""
+    """The answers that a model chooses among, if it scores options instead of writing."""
 
     kind: Literal["count", "relation", "yes_no", "numeral", "label"]
     """`numeral` is for NumerSense. `label` is for a classifier, whose prompt is a pair in JSON."""
     largest_count: int = 0
 
 
-class Question(NamedTuple):
+class Request(NamedTuple):
     key: bytes
     prompt: str
     options: Options
@@ -39,44 +41,64 @@ class Reply(NamedTuple):
 
 
 Replies = Sequence[tuple[bytes, Reply]]
-# Replies that come together are delivered together, since saving costs the same for one or many.
+# Takes several replies at once, since saving many costs the same as saving one.
 Deliver = Callable[[Replies], None]
 
 
-class Model(ABC):
-    """`questions` may be iterated again, and then holds only those that still lack a reply."""
+class Origin(NamedTuple):
+    """The arguments of `load_model`, from which each command opens the model afresh."""
 
+    source: Any
+    name: str | None
+    tokenizer: Any
+    settings: Settings
+
+
+class Model(ABC):
+    """A model with its own settings and display name. Made by `load_model`."""
+
+    origin: Origin
     name: str
-    """As the user gave it, with its prefix."""
-    pinned_name: str | None = None
-    """For a local model: the name that gives these very weights on another machine."""
-    method: str
-    """One of those in `methods`."""
+    """The name in tables and messages."""
+    method: str = methods.TEXT_GENERATED
     description: dict[str, object]
-    """The revision and all else that tells this model's runs from another's of its name."""
+    """The revision and the settings that affect its replies."""
+    takes: Collection[str] = ()
+    """The settings that have an effect on it."""
+    is_stored = True
+    """Whether its replies go into the answer store, or last only as long as the command."""
+    pinned_name: str | None = None
+    """For a local model: a name that gives the same weights on another machine."""
     labels: Sequence[str] = ()
     """A classifier's names for its labels."""
-    tariff: Tariff | None = None
+    pricing: Pricing | None = None
     """None for a model that runs on this machine."""
 
     @property
     def fills_sentences(self) -> bool:
         return self.method in methods.FILLING
 
-    def describe(self) -> dict[str, object]:
-        """For a manifest."""
-        return {"name": self.name, "method": self.method, **self.description}
+    def describe(self) -> ModelRecord:
+        record = {"name": self.name, "method": self.method, **self.description}
+        is_renamed = isinstance(self.origin.source, str) and self.origin.source != self.name
+        return record | {"source": self.origin.source} if is_renamed else record
 
-    @abstractmethod
     def identity(self, options: Options) -> object:
-        """All that determines a reply, apart from the prompt, as JSON data."""
+        """Everything but the prompt that determines a reply, as JSON data. It keys the store."""
+        return [self.origin.source, self.description]
 
-    def rest(self) -> None:  # noqa: B027
-        """Give up memory, which the next model needs."""
-
-    def start(self, questions: Iterable[Question], budget: Budget) -> None:  # noqa: B027
+    def start(self, requests: Iterable[Request], budget: Budget) -> None:  # noqa: B027
         """Begin any work that can go on elsewhere while other models are asked."""
 
     @abstractmethod
-    def ask(self, questions: Iterable[Question], deliver: Deliver, budget: Budget) -> None:
-        """Deliver a reply under each question's key, in any order, as soon as it is known."""
+    def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
+        """Deliver a reply under each request's key, in any order, as soon as it is known.
+
+        Iterating over `requests` again gives only those that still lack a reply.
+        """
+
+    def unload(self) -> None:  # noqa: B027
+        """Free memory for the next model."""
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {self.method}>"

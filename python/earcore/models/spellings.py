@@ -1,11 +1,12 @@
 """The ways in which a model may spell each option."""
 
-from earcore.errors import TooLargeError
-from earcore.kb.numerals import NUMERALS
+from earcore.core.errors import TooLargeError
+from earcore.core.numerals import NUMERALS
 from earcore.models.protocol import Options
 
 MOST_COUNTS = 10_000
 NUMERSENSE = {"no": 0} | {NUMERALS[n]: n for n in range(11)}
+FILL_FACT = "Which number belongs in place of <mask> in the sentence? Reply with that number only."
 
 _WORDS = {
     "relation": [["less", "fewer", "smaller"], ["same", "equal"], ["more", "greater", "larger"]],
@@ -24,6 +25,14 @@ def spell(options: Options, *, in_sentence: bool = False) -> list[list[str]]:
     if not in_sentence:
         plain = [texts + [text.capitalize() for text in texts] for texts in plain]
     return [list(dict.fromkeys(texts)) for texts in plain]
+
+
+def fill(sentence: str, answer: str) -> str:
+    """The sentence with an answer in place of its mask, and the preposition that fits it."""
+    phrase = {"same": "the same as", "equal": "equal to"}.get(answer, f"{answer} than")
+    for open_ended in ("<mask> to/than", "<mask> than or to"):
+        sentence = sentence.replace(open_ended, phrase)
+    return sentence.replace("<mask>", answer)
 
 
 def _counts(largest: int) -> list[list[str]]:

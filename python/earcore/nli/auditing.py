@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from earcore.files import FilePath
-from earcore.nli.detecting import IS_ASSERTIVE, detect
+from earcore.core.files import FilePath
+from earcore.core.options import checks_keywords
+from earcore.nli.detector.detecting import IS_ASSERTIVE, detect
 from earcore.nli.labels import LABEL, Order
 from earcore.nli.pairs import Pairs, premise_key, read_texts, sources_in, usable_rows, with_labels
 from earcore.tables.table import beside
@@ -23,6 +24,7 @@ class Audit:
         return grid(self.summary)
 
 
+@checks_keywords
 def audit(
     data: Pairs,
     *,

@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import polars as pl
 
-from earcore.errors import InputError
-from earcore.files import FilePath
-from earcore.models import open_model
+from earcore.core.errors import InputError
+from earcore.core.files import FilePath
+from earcore.core.folders import frame_digest
+from earcore.core.intervals import clustered_share
+from earcore.core.manifests import NliManifest, stamp
+from earcore.core.options import checks_keywords
+from earcore.models.loading import ModelSource, load_models
 from earcore.models.protocol import Model
-from earcore.nli.detecting import CATEGORIES, IS_ASSERTIVE, judge
+from earcore.models.requests import Job
+from earcore.models.runner import Runner, SavedTask, folders_for
+from earcore.models.settings import AskOptions
+from earcore.nli.detector.detecting import CATEGORIES, IS_ASSERTIVE, judge
 from earcore.nli.labels import LABEL, Order
 from earcore.nli.pairs import TEXTS, Pairs, premise_key, read_pairs
-from earcore.nli.predicting import answer, gated
+from earcore.nli.predicting import gated, prediction
 from earcore.nli.results import ASSERTIVE, KIND, NON_ASSERTIVE, ORDINARY, Results
-from earcore.runs.folders import frame_digest, new_manifest, require_free
-from earcore.scores.intervals import clustered_share
-from earcore.settings import Settings
 from earcore.tables.cells import tidy_text
 from earcore.tables.table import Table
 
@@ -68,13 +71,15 @@ class Sets:
         )
         return cls(pl.concat([judged(given, NON_ASSERTIVE), usual]), is_verified)
 
-    def describe(self) -> dict[str, object]:
+    def manifest(self) -> NliManifest:
         digest = frame_digest(self.pairs.select("set", *TEXTS, "gold_label"))
-        return {"sha256": digest, "verified": self.is_verified}
+        data, notes = {"sha256": digest, "verified": self.is_verified}, [UNVERIFIED]
+        return {**stamp(), "kind": KIND, "data": data, "notes": [] if self.is_verified else notes}
 
 
+@checks_keywords
 def evaluate(
-    models: str | Sequence[str],
+    models: ModelSource | Sequence[ModelSource],
     ordinary: Pairs,
     non_assertive: Pairs | None = None,
     *,
@@ -83,7 +88,7 @@ def evaluate(
     model_labels: Order | None = None,
     weights: FilePath | None = None,
     quiet: bool = False,
-    **options: Any,
+    **options: Unpack[AskOptions],
 ) -> Results:
     """Score models without the gate and with it. Intervals are clustered by premise.
 
@@ -101,24 +106,38 @@ def evaluate(
         model_labels: As for `predict`.
         weights: As for `detect`.
         quiet: Show no progress.
-        **options: The fields of `earcore.Settings`.
     """
-    settings = Settings.of(options)
-    opened = [open_model(spec, settings) for spec in dict.fromkeys(as_list(models, "models"))]
-    sets = Sets.read(ordinary, non_assertive, labels, weights, settings.device)
-    manifest = new_manifest(
-        kind=KIND,
-        model=[model.describe() for model in opened],
-        data=sets.describe(),
-        notes=[] if sets.is_verified else [UNVERIFIED],
-    )
-    if out is not None:
-        require_free(Path(out).expanduser(), manifest)
-    each = [score_model(model, sets, settings, model_labels, quiet) for model in opened]
-    results = Results(manifest, *(pl.concat(f, how="diagonal") for f in zip(*each, strict=True)))
-    if out is not None:
-        results.save(out)
-    return results
+    opened = load_models(as_list(models, "models"), options, also_used=["device"])
+    sets = Sets.read(ordinary, non_assertive, labels, weights, options.get("device"))
+    with Runner(options, quiet) as runner:
+        tasks = [Evaluation(runner, opened, sets, model_labels)]
+        return runner.run(tasks, folders_for(tasks, out, nested=False))[0]
+
+
+class Evaluation(SavedTask[Results]):
+    manifest: NliManifest
+
+    def __init__(
+        self, runner: Runner, models: Sequence[Model], sets: Sets, model_labels: Order | None
+    ) -> None:
+        self._is_verified = sets.is_verified
+        self._pairs = {m: sets.pairs if m.labels else _entailments(sets.pairs) for m in models}
+        self._tasks = {
+            m: prediction(runner, m, own, model_labels) for m, own in self._pairs.items()
+        }
+        self.manifest = {**sets.manifest(), "model": [model.describe() for model in models]}
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for task in self._tasks.values() for job in task.jobs]
+
+    def result(self, *answered: pl.DataFrame) -> Results:
+        each = [
+            _scored(model, self._pairs[model], task.result(own), self._is_verified)
+            for (model, task), own in zip(self._tasks.items(), answered, strict=True)
+        ]
+        frames = (pl.concat(own, how="diagonal") for own in zip(*each, strict=True))
+        return Results(self.manifest, *frames)
 
 
 def as_list(given: Any, option: str) -> list[Any]:
@@ -128,17 +147,15 @@ def as_list(given: Any, option: str) -> list[Any]:
     return items
 
 
-def score_model(
-    model: Model, sets: Sets, settings: Settings, model_labels: Order | None, quiet: bool
+def _scored(
+    model: Model, pairs: pl.DataFrame, answers: pl.DataFrame, is_verified: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The model's scores, and the pairs with its answers."""
-    pairs = sets.pairs if model.labels else _entailments(sets.pairs)
-    answers = answer(model, pairs, settings, model_labels, quiet)
     pairs = pairs.drop("category").hstack(gated(answers.hstack(pairs.select("category"))))
     rows = []
     for name, metric, part in _parts(pairs, is_chat=not model.labels):
         for is_gated in (False, True):
-            if is_gated and name.startswith(NON_ASSERTIVE) and not sets.is_verified:
+            if is_gated and name.startswith(NON_ASSERTIVE) and not is_verified:
                 continue
             said = part[("" if is_gated else "model_") + ("label" if model.labels else "answer")]
             hits = said.eq_missing(part["gold_label"] if model.labels else "yes")

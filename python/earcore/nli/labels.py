@@ -6,8 +6,8 @@ from itertools import permutations
 
 import polars as pl
 
-from earcore.errors import InputError, ModelError
-from earcore.progress import tell
+from earcore.core.errors import InputError, ModelError
+from earcore.core.progress import tell
 
 LABELS = ("entailment", "neutral", "contradiction")
 LABEL = pl.Enum(LABELS)

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from earcore.errors import InputError
+from earcore.core.errors import InputError
+from earcore.core.progress import tell
 from earcore.nli.labels import (
     LABEL,
     LABELS,
@@ -20,7 +21,6 @@ from earcore.nli.labels import (
     given_order,
     named_order,
 )
-from earcore.progress import tell
 from earcore.tables.cells import as_text, tidy_text
 from earcore.tables.reading import TableSource, read_table
 from earcore.tables.table import Table

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from earcore.files import FilePath
-from earcore.runs.folders import Manifest, open_folder, save_folder
+from earcore.core.files import FilePath
+from earcore.core.folders import open_folder, save_folder
+from earcore.core.manifests import NliManifest
 from earcore.tables.text import as_html, grid
 
 KIND = "nli"
@@ -14,7 +15,7 @@ NON_ASSERTIVE, ORDINARY, ASSERTIVE = "non-assertive", "ordinary", "ordinary, ass
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
-    manifest: Manifest
+    manifest: NliManifest
     scores: pl.DataFrame
     """model, set, metric, gated, value, low, high and n. An experiment adds mix and seed."""
     pairs: pl.DataFrame

@@ -1,1 +1,1 @@
-"""Figures, exported tables and the HTML report."""
+"""Charts and the HTML page. Tasks describe their results to it as `Section`s."""

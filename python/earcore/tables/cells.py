@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 from earcore.tables.table import Table
 
 

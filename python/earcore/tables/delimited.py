@@ -12,15 +12,15 @@ from pathlib import Path
 
 import polars as pl
 
-from earcore.errors import InputError, explaining
-from earcore.files import read_text
+from earcore.core.errors import InputError, explaining
+from earcore.core.files import read_text
 from earcore.tables.grids import HEAD_ROWS, table_in
 from earcore.tables.table import Hints, Table
 from earcore.tables.writing import FORMULA_START
 
 DELIMITERS = ",;\t|"
-# A text file holds no NUL.
-_CELL_END, _RECORD_END, _LINE_END = "\0,", "\0.", r"\r\n?|\n"
+# Polars takes joined cells far faster than nested lists, and a text file holds no NUL.
+_CELL_END = "\0"
 _WELL_QUOTED = r'^ *"([^"]|"")*"$'
 
 
@@ -56,43 +56,12 @@ def _delimiter(head: list[str], hints: Hints) -> str:
 def _rows(path: Path, text: str, delimiter: str) -> tuple[pl.Series, pl.Series]:
     """Each record's cells, and its first line."""
     if delimiter == "\t" and '"' in text:
-        lines = _pieces(re.sub(r"\r\n?", "\n", text), "\n").str.split(delimiter)
+        lines = pl.Series(re.split(r"\r\n?|\n", text)).str.split(delimiter)
         if _quotes_are_text(lines):
             return lines, pl.int_range(1, len(lines) + 1, eager=True)
-    records = _well_quoted_records(text, delimiter)
-    if records is None:
-        starts, joined = zip(*_records(path, text, delimiter), strict=True)
-        return pl.Series(joined).str.split(_CELL_END), pl.Series(starts)
-    heights = records.str.count_matches(_LINE_END).cast(pl.Int64) + 1
-    return records.str.split(_CELL_END), heights.cum_sum() - heights + 1
-
-
-def _pieces(text: str, separator: str) -> pl.Series:
-    return pl.Series([text]).str.split(separator).explode(empty_as_null=False)
-
-
-def _well_quoted_records(text: str, delimiter: str) -> pl.Series | None:
-    """As `_records`, but several times faster. None if some quote does not enclose a cell."""
-    parts = _pieces(text, '"').to_frame("part").with_row_index()
-    part, index, edge = pl.col("part"), pl.col("index"), f"[{delimiter}\\r\\n]"
-    is_inside, is_first, is_last = index % 2 == 1, index == 0, index == len(parts) - 1
-    closes, opens = (
-        is_first | part.str.contains(f"^{edge}"),
-        is_last | part.str.contains(f"{edge} *$"),
-    )
-    if (
-        len(parts) % 2 == 0
-        or not parts.select((is_inside | (part == "") | closes & opens).all()).item()
-    ):
-        return None
-    outside = part.str.replace_all(_LINE_END, _RECORD_END).str.replace_all(
-        delimiter, _CELL_END, literal=True
-    )
-    is_doubled = (part == "") & ~is_first & ~is_last
-    marked = pl.when(is_inside).then(part).when(is_doubled).then(pl.lit('"')).otherwise(outside)
-    return parts.select(
-        marked.str.join("").str.split(_RECORD_END).explode(empty_as_null=False)
-    ).to_series()
+    records = dict(_records(path, text, delimiter))
+    joined = pl.Series(list(records.values()), dtype=pl.String)
+    return joined.str.split(_CELL_END), pl.Series(list(records), dtype=pl.Int64)
 
 
 def _quotes_are_text(rows: pl.Series) -> bool:

@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 from polars.exceptions import PolarsError
 
-from earcore.errors import InputError, explaining
-from earcore.files import read_text
+from earcore.core.errors import InputError, explaining
+from earcore.core.files import read_text
 from earcore.tables.table import Hints, Table
 
 

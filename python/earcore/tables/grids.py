@@ -5,7 +5,7 @@ from collections import Counter
 
 import polars as pl
 
-from earcore.errors import InputError, TooLargeError
+from earcore.core.errors import InputError, TooLargeError
 from earcore.tables.table import Hints, Table
 
 HEAD_ROWS = 100

@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 from polars.exceptions import PolarsError
 
-from earcore.errors import InputError, TooLargeError, explaining
-from earcore.files import FilePath
+from earcore.core.errors import InputError, TooLargeError, explaining
+from earcore.core.files import FilePath
 from earcore.tables.delimited import read_delimited
 from earcore.tables.documents import read_json, read_jsonl, read_yaml, table_of
 from earcore.tables.table import Hints, Table, column_name

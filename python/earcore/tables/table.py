@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import polars as pl
 
-from earcore.errors import InputError
+from earcore.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -1,41 +1,29 @@
 """A frame as text for a terminal, a page or a paper. Its cells stay text in each."""
 
-import html
 import re
+from collections.abc import Callable
 
 import polars as pl
+from tabulate import tabulate
+
+
+def _laid_out(frame: pl.DataFrame, form: str, escaped: Callable[[str], str] = str) -> str:
+    head, *body = ([escaped(cell_text(c)) for c in row] for row in [frame.columns, *frame.rows()])
+    sides = ["right" if dtype.is_numeric() else "left" for dtype in frame.dtypes] if body else None
+    return tabulate(body, head, form, disable_numparse=True, colalign=sides)
 
 
 def grid(frame: pl.DataFrame) -> str:
-    columns = []
-    for column in frame:
-        texts = [column.name, *map(cell_text, column)]
-        align = str.rjust if column.dtype.is_numeric() else str.ljust
-        width = max(map(len, texts))
-        columns.append([align(text, width) for text in texts])
-    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
-
-
-def _lines(frame: pl.DataFrame) -> list[list[str]]:
-    return [[cell_text(cell) for cell in row] for row in [frame.columns, *frame.rows()]]
+    return _laid_out(frame, "plain")
 
 
 def as_html(frame: pl.DataFrame) -> str:
-    head, *body = (
-        "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells)
-        for i, cells in enumerate(_lines(frame))
-        for tag in ["td" if i else "th"]
-    )
-    rows = "".join(f"<tr>{cells}</tr>" for cells in body)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
+    return _laid_out(frame, "html")
 
 
 def as_markdown(frame: pl.DataFrame) -> str:
-    def escaped(cell: str) -> str:
-        return re.sub(r"[\\`*<>|&~$!]|\](?=[(\[])|(?<!\w)_|_(?!\w)", r"\\\g<0>", cell)
-
-    head, *body = (f"| {' | '.join(map(escaped, cells))} |\n" for cells in _lines(frame))
-    return "".join([head, "| --- " * frame.width + "|\n", *body])
+    markup = re.compile(r"[\\`*<>|&~$!]|\](?=[(\[])|(?<!\w)_|_(?!\w)")
+    return _laid_out(frame, "github", lambda cell: markup.sub(r"\\\g<0>", cell)) + "\n"
 
 
 _LATEX = str.maketrans(
@@ -53,12 +41,7 @@ _LATEX = str.maketrans(
 
 
 def as_latex(frame: pl.DataFrame) -> str:
-    head, *body = (
-        " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\" for cells in _lines(frame)
-    )
-    sides = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
-    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\hline", head, r"\hline", *body, r"\hline"]
-    return "\n".join([*lines, "\\end{tabular}\n"])
+    return _laid_out(frame, "latex_raw", lambda cell: cell.translate(_LATEX)) + "\n"
 
 
 def cell_text(value: object) -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from earcore.errors import InputError, TooLargeError
-from earcore.files import FilePath, replacing
+from earcore.core.errors import InputError, TooLargeError
+from earcore.core.files import FilePath, replacing
 from earcore.tables.text import as_latex, as_markdown
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.

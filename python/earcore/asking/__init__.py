@@ -1,1 +1,0 @@
-"""Putting prompts to a model once: the answer store, estimates and the budget."""

@@ -1,0 +1,1 @@
+"""What every part shares: errors, options, limits, progress, intervals and result folders."""

@@ -1,0 +1,47 @@
+"""A Python function as a model."""
+
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+
+from earcore.core.errors import ModelError
+from earcore.models.budget import Budget
+from earcore.models.protocol import Deliver, Model, Options, Reply, Request
+from earcore.models.settings import Settings
+
+Function = Callable[[list[str]], Sequence[str | None]]
+
+
+class FunctionModel(Model):
+    takes = ("concurrency", "generate")
+
+    def __init__(self, function: Function, name: str | None, settings: Settings) -> None:
+        self._function, self._batch_size = function, settings["concurrency"]
+        self.name, self.is_stored = (
+            getattr(function, "__name__", type(function).__name__),
+            bool(name),
+        )
+        # Only the user can tell whether a function is still the same, by giving it the same name.
+        self.description = {"function": name or f"unnamed {uuid.uuid4().hex[:12]}"}
+
+    def identity(self, options: Options) -> object:
+        return self.description
+
+    def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
+        remaining = iter(requests)
+        while batch := list(islice(remaining, self._batch_size)):
+            returned = self._function([request.prompt for request in batch])
+            is_list = isinstance(returned, Iterable) and not isinstance(returned, str | dict)
+            texts = list(returned) if is_list else []
+            if len(texts) != len(batch) or not all(isinstance(t, str | None) for t in texts):
+                raise ModelError(
+                    f"{self.name} must return a list with one string for each of its "
+                    f"{len(batch)} prompts, but it returned {returned!r:.100}"
+                )
+            deliver([(r.key, _reply(text)) for r, text in zip(batch, texts, strict=True)])
+
+
+def _reply(text: str | None) -> Reply:
+    if text is None:
+        return Reply(None, "error", note="the function returned None")
+    return Reply(text.encode(errors="replace").decode())

@@ -1,0 +1,171 @@
+"""Asking through the Batch API, without ever submitting a prompt that a batch already holds."""
+
+import json
+import time
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from earcore.core.errors import ModelError
+from earcore.core.progress import tell
+from earcore.models.budget import Budget
+from earcore.models.hosted.chat import Chat, Failure
+from earcore.models.hosted.jobs import BatchJob
+from earcore.models.protocol import Deliver, Reply, Request
+from earcore.models.settings import Settings
+from earcore.models.store import cache_folder, digest, holding
+
+if TYPE_CHECKING:
+    from openai.types import Batch
+
+    from earcore.models.hosted.service import BatchService
+
+MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
+MOST_TRIES = 3
+FIRST_POLL, LONGEST_POLL = 0.2, 60
+
+
+class Batches:
+    def __init__(self, chat: Chat, settings: Settings) -> None:
+        self._chat, self._settings = chat, settings
+        self._name = digest(chat.identity).hex()
+        self._folder = cache_folder() / "batches" / self._name
+        self._jobs: dict[str, BatchJob] = {}
+        """Those that this run waits for, by file id."""
+        self._failures: Counter[str] = Counter()
+        # The service caps the tokens in its queue, and says so only by failing a batch.
+        self._most_requests, self._is_queue_full = MOST_REQUESTS, False
+        self._unaffordable: float | None = None
+
+    @cached_property
+    def _service(self) -> "BatchService":
+        # The SDK takes a second to import, which a live run is spared.
+        from earcore.models.hosted.service import BatchService
+
+        return BatchService(self._chat, self._settings)
+
+    def start(self, requests: Iterable[Request], budget: Budget) -> None:
+        """Take up the jobs on record that hold some of the requests, and submit the others."""
+        if not (self._settings["batch"] or any(self._folder.glob("*.json"))):
+            return
+        with holding(self._name):
+            recorded = [job for job in BatchJob.all_in(self._folder) if self._service.exists(job)]
+            holders = {key: job for job in recorded for key in job.keys}
+            for request in requests:
+                job = holders.get(request.key.hex())
+                if job and job.file_id not in self._jobs:
+                    self._jobs[job.file_id] = job
+                    budget.committed += job.most_cost
+            if self._settings["batch"]:
+                self._submit((q for q in requests if q.key.hex() not in holders), budget)
+
+    def finish(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
+        """Collect the started jobs, and submit again what failed or had to wait."""
+        if not self._jobs:
+            self.start(requests, budget)
+        while self._jobs:
+            ids = ", ".join(str(job.batch_id) for job in self._jobs.values())
+            tell(f"Waiting for {ids}. You may stop: the same command collects the replies later.")
+            is_alone, pause = len(self._jobs) == 1, FIRST_POLL
+            while self._collect_finished(deliver, budget, is_alone):
+                time.sleep(pause)
+                pause = min(LONGEST_POLL, 1.5 * pause)
+            self.start(requests, budget)
+        if self._unaffordable is not None:
+            raise budget.exhausted(self._unaffordable)
+
+    def _submit(self, requests: Iterable[Request], budget: Budget) -> None:
+        wanted = (q for q in requests if self._failures[q.key.hex()] < MOST_TRIES)
+        for keys, content, most_cost in self._files(wanted, budget):
+            path, file_id = self._folder / f"{uuid.uuid4().hex}.json", self._service.upload(content)
+            job = BatchJob(path, file_id, time.time(), self._chat.parameters, most_cost, keys)
+            self._service.create(job)
+            self._jobs[file_id] = job
+
+    def _files(
+        self, requests: Iterable[Request], budget: Budget
+    ) -> Iterator[tuple[list[str], bytes, float]]:
+        """The keys, content and reserved cost of each file that the limits and budget allow."""
+        keys: list[str] = []
+        content, reserved, self._unaffordable = bytearray(), 0.0, None
+        for request in requests:
+            key, most = request.key.hex(), self._chat.pricing(True).most(request.prompt)
+            line_head = {"custom_id": key, "method": "POST", "url": "/v1/chat/completions"}
+            line = (
+                json.dumps(line_head | {"body": self._chat.body(request.prompt)}).encode() + b"\n"
+            )
+            if keys and (len(keys) == self._most_requests or len(content) + len(line) > MOST_BYTES):
+                yield keys, bytes(content), reserved
+                if self._is_queue_full:
+                    return
+                keys, content, reserved = [], bytearray(), 0.0
+            if not budget.reserve(most):
+                self._unaffordable = most
+                break
+            keys.append(key)
+            content += line
+            reserved += most
+        if keys:
+            yield keys, bytes(content), reserved
+
+    def _collect_finished(self, deliver: Deliver, budget: Budget, is_alone: bool) -> bool:
+        """Returns whether some job is still running."""
+        for job in list(self._jobs.values()):
+            batch = self._service.retrieve(job)
+            if batch.status not in ("completed", "failed", "expired", "cancelled"):
+                continue
+            error = self._collect(job, batch, deliver, budget)
+            # Only now, with its replies in the store, may the job's prompts be submitted again.
+            with holding(self._name):
+                job.forget()
+            del self._jobs[job.file_id]
+            faults = (batch.errors.data or []) if batch.errors else []
+            if any(fault.code == "token_limit_exceeded" for fault in faults) and len(job.keys) > 1:
+                self._is_queue_full = True
+                self._most_requests = len(job.keys) // (2 if is_alone else 1)
+            elif error:
+                raise error
+            elif batch.status in ("failed", "cancelled"):
+                cause = self._chat.clean(f": {faults[0].message}") if faults else ""
+                raise ModelError(
+                    f"the batch {batch.id} has the status {batch.status}{cause}; "
+                    "repeating the command submits what is still missing"
+                )
+        return bool(self._jobs)
+
+    def _collect(
+        self, job: BatchJob, batch: "Batch", deliver: Deliver, budget: Budget
+    ) -> ModelError | None:
+        """Deliver every reply, even after a row that must stop the run, and return that error."""
+        unanswered = dict.fromkeys(job.keys, f"the batch {batch.id} gave no reply")
+        pricing, fatal, spent = self._chat.pricing(True), None, 0.0
+        replies = []
+        for row in self._service.rows(batch, job):
+            if (key := row.get("custom_id")) not in unanswered:
+                continue
+            response: Any = row.get("response") or {"status_code": 500, "body": row}
+            try:
+                outcome = self._chat.read(
+                    response["status_code"], {}, response.get("body"), job.parameters, pricing
+                )
+            except ModelError as error:
+                fatal = error
+                continue
+            if not isinstance(outcome, Failure):
+                replies.append((bytes.fromhex(key), outcome))
+                spent += job.most_cost / len(job.keys) if outcome.cost is None else outcome.cost
+                del unanswered[key]
+            elif outcome.remedy == "adapted":
+                del unanswered[key]
+            else:
+                unanswered[key] = outcome.cause
+                self._failures[key] += MOST_TRIES * (outcome.remedy == "give up")
+        budget.committed += spent - job.most_cost
+        for key, cause in unanswered.items() if batch.status != "failed" else ():
+            self._failures[key] += 1
+            if self._failures[key] >= MOST_TRIES:
+                replies.append((bytes.fromhex(key), Reply(None, "error", note=cause)))
+        deliver(replies)
+        return fatal

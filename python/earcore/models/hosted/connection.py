@@ -1,0 +1,65 @@
+"""Sending one request."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import httpx2
+
+from earcore.core.errors import ModelError, explaining
+from earcore.models.hosted.endpoint import Endpoint
+
+NETWORK_ERRORS = (aiohttp.ClientError, OSError)
+CONNECT_SECONDS = 20
+
+
+def is_unsent(error: BaseException) -> bool:
+    """Whether the request failed before the server could have read it."""
+    unconnected = aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError
+    return isinstance(error, unconnected | aiohttp.ClientHttpProxyError)
+
+
+class Connection:
+    """Uses aiohttp, since httpx's connection pool slows down badly under concurrency."""
+
+    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+        self._url, proxy = f"{endpoint.url}/chat/completions", _proxy_for(endpoint.url)
+        # Given to the session instead, the key would also be sent to a proxy.
+        self._headers = {"User-Agent": "earcore"} | endpoint.headers
+        with explaining("cannot use the CA settings", OSError, raising=ModelError):
+            # Loading the certificates takes as long as a hundred calls.
+            is_plain = self._url.startswith("http:") and proxy is None
+            context = is_plain or httpx2.create_ssl_context()
+        self._session = aiohttp.ClientSession(
+            # Most servers close an idle connection after five seconds.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, ssl=context),
+            timeout=aiohttp.ClientTimeout(total=timeout, connect=CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=proxy,
+        )
+
+    async def post(self, body: object) -> tuple[int, Mapping[str, str], Any]:
+        """The status, the headers, and the body as JSON, or as text if it is not JSON."""
+        async with self._session.post(
+            self._url, json=body, headers=self._headers, allow_redirects=False
+        ) as response:
+            content = await response.read()
+        try:
+            return response.status, response.headers, json.loads(content)
+        except (ValueError, RecursionError):
+            return response.status, response.headers, content.decode(errors="replace")
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+def _proxy_for(url: str) -> str | None:
+    """aiohttp's `trust_env` would find it too, but would also send the passwords in ~/.netrc."""
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(parts.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

@@ -1,0 +1,38 @@
+"""`openai:NAME`: a chat model at OpenAI, or on any server that speaks its API."""
+
+from collections.abc import Iterable
+
+from earcore.models.budget import Budget
+from earcore.models.hosted.batch import Batches
+from earcore.models.hosted.chat import Chat
+from earcore.models.hosted.endpoint import find_endpoint
+from earcore.models.hosted.live import ask_live
+from earcore.models.protocol import Deliver, Model, Options, Request
+from earcore.models.settings import Settings
+
+
+class HostedModel(Model):
+    takes = (
+        *("base_url", "api_key_env", "temperature", "max_tokens", "generate", "batch", "price"),
+        *("concurrency", "requests_per_minute", "tokens_per_minute", "timeout", "retries"),
+    )
+
+    def __init__(self, name: str, settings: Settings) -> None:
+        self._settings = settings
+        self._chat = Chat(find_endpoint(settings), name, settings)
+        self._batches = Batches(self._chat, settings)
+        self.description = self._chat.description
+        self.pricing = self._chat.pricing(settings["batch"])
+
+    def identity(self, options: Options) -> object:
+        return self._chat.identity
+
+    def start(self, requests: Iterable[Request], budget: Budget) -> None:
+        self._chat.endpoint.require_key()
+        self._batches.start(requests, budget)
+
+    def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
+        # A live run too collects the batches that hold its prompts, since they are paid for.
+        self._batches.finish(requests, deliver, budget)
+        if not self._settings["batch"]:
+            ask_live(self._chat, self._settings, requests, deliver, budget)

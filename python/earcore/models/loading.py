@@ -1,0 +1,137 @@
+"""From what a user calls a model to a `Model`, with every setting either used or refused."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from pkgutil import resolve_name
+from typing import Any, Unpack
+
+from earcore.core.errors import InputError, explaining, needing_extra
+from earcore.core.options import changed, checks_keywords, require_known, validated, with_defaults
+from earcore.models import methods
+from earcore.models.functions import Function, FunctionModel
+from earcore.models.protocol import Model, Origin
+from earcore.models.settings import Settings
+
+# For each prefix, a callable that takes the rest of the name and the settings, and gives a Model.
+BACK_ENDS = {
+    "hf": "earcore.models.local.language_model:open_named",
+    "openai": "earcore.models.hosted.model:HostedModel",
+    "baseline": "earcore.models.baselines:Baseline",
+}
+# A model that ignored one of these would be reported under a condition that it did not meet.
+_BINDS_EVERY_MODEL = ("temperature",)
+
+ModelSource = str | Model | Function
+
+
+@checks_keywords
+def load_model(
+    model: ModelSource, *, name: str | None = None, tokenizer: Any = None, **own: Unpack[Settings]
+) -> Model:
+    """A model with its own settings and name, for `probe`, `probe_all` and the NLI functions.
+
+    Args:
+        model: `hf:NAME`, `openai:NAME` or `baseline:NAME`, with any settings after commas, as in
+            `openai:b,temperature=1`. Or a function from a list of prompts to a list of replies.
+            Or a Transformers model in memory, which is never changed.
+        name: Its name in tables. The replies of a function or of a model in memory are stored only
+            if it has a name. Give a function a new name whenever you change what it does.
+        tokenizer: The tokenizer of a model in memory.
+    """
+    given = _origin(model)
+    tokenizer = given.tokenizer if tokenizer is None else tokenizer
+    return _open(Origin(given.source, name or given.name, tokenizer, given.settings | own), {})
+
+
+def load_models(
+    models: Sequence[ModelSource], options: Mapping[str, object], also_used: Collection[str] = ()
+) -> list[Model]:
+    """The distinct models of a command. Its settings apply where a model has none of its own."""
+    shared, opened = changed(Settings, options), list[Model]()
+    origins = [_origin(model) for model in models]
+    for i, origin in enumerate(origins):
+        if origin not in origins[:i]:
+            opened.append(_open(origin, shared))
+    for option in shared:
+        heirs = [model for model in opened if option not in model.origin.settings]
+        users = [model for model in heirs if option in model.takes]
+        if option in _BINDS_EVERY_MODEL:
+            for model in (m for m in heirs if m not in users and m.method != methods.BASELINE):
+                raise _no_effect(option, [model])
+        if not users and option not in also_used:
+            raise _no_effect(option, opened)
+        if option == "api_key_env" and len({m.description.get("base_url") for m in users}) > 1:
+            raise InputError("--api-key-env would go to two servers; set api_key_env= on one model")
+    _name_apart(opened)
+    return opened
+
+
+def _origin(model: ModelSource) -> Origin:
+    if isinstance(model, Model):
+        return model.origin
+    if not isinstance(model, str):
+        return Origin(model, None, None, {})
+    source, *parts = re.split(r",\s*([\w-]+)=", model)
+    texts = {
+        key.replace("-", "_"): t.strip() for key, t in zip(parts[::2], parts[1::2], strict=True)
+    }
+    if 2 * len(texts) < len(parts):
+        raise InputError(f"the model {source} is given a setting twice")
+    require_known(texts, ["name", *Settings.__annotations__])
+    name = texts.pop("name", None)
+    with explaining(f"a setting of {source} is not valid JSON", ValueError):
+        values = {key: json.loads(t) if t.startswith(("[", "{")) else t for key, t in texts.items()}
+    return Origin(source, name, None, validated(Settings, values))
+
+
+def _open(origin: Origin, shared: Settings) -> Model:
+    settings = with_defaults(Settings, shared | origin.settings)
+    model = _back_end(origin, settings)
+    model.origin, model.name = origin, origin.name or model.name
+    if settings["ray"] and "ray" in model.takes:
+        with needing_extra("ray", "--ray"):
+            model = resolve_name("earcore.models.cluster:OnRay")(model, settings)
+    for option in changed(Settings, origin.settings).keys() - set(model.takes):
+        raise _no_effect(option, [model])
+    return model
+
+
+def _back_end(origin: Origin, settings: Settings) -> Model:
+    source = origin.source
+    if hasattr(source, "state_dict"):
+        from earcore.models.local.in_memory import open_in_memory
+
+        return open_in_memory(origin, settings)
+    if origin.tokenizer is not None:
+        raise InputError("tokenizer= goes with a Transformers model that is in memory")
+    if callable(source):
+        return FunctionModel(source, origin.name, settings)
+    prefix, _, name = source.partition(":") if isinstance(source, str) else ("", "", "")
+    if prefix not in BACK_ENDS or not name:
+        forms = ", ".join(f"{prefix}:NAME" for prefix in BACK_ENDS)
+        raise InputError(f"a model must be a function or one of {forms}, not {source!r}")
+    with needing_extra("local", source):
+        back_end = resolve_name(BACK_ENDS[prefix])
+    model: Model = back_end(name, settings)
+    model.name = source
+    return model
+
+
+def _no_effect(option: str, models: Sequence[Model]) -> InputError:
+    names = " or ".join(f"{model.name} ({model.method})" for model in models)
+    return InputError(
+        f"{option} (--{option.replace('_', '-')}) would have no effect on {names}; leave it out, "
+        f'or give it only to the models that take it, as in "NAME,{option}=..."'
+    )
+
+
+def _name_apart(models: Sequence[Model]) -> None:
+    """Models that share a name get a number each, so that their rows can be told apart."""
+    counts, seen = Counter(model.name for model in models), Counter[str]()
+    for model in (model for model in models if counts[model.name] > 1):
+        if model.origin.name:
+            raise InputError(f"two models are named {model.name}; give each a name of its own")
+        seen[model.name] += 1
+        model.name = f"{model.name} #{seen[model.name]}"

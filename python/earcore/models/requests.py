@@ -1,0 +1,113 @@
+"""One model's prompts, and which of them the answer store can already answer."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from earcore.core.schema import STATUS
+from earcore.models.protocol import Model, Options, Replies, Reply, Request
+from earcore.models.store import Store, digest, reply_key
+
+# Prompts become Python objects only this many at a time, which keeps memory flat.
+CHUNK = 1000
+
+REPLY_SCHEMA: dict[str, Any] = {
+    "reply": pl.String,
+    "status": STATUS,
+    "logprobs": pl.List(pl.Float64),
+    "input_tokens": pl.Int64,
+    "output_tokens": pl.Int64,
+    "cost": pl.Float64,
+    "served": pl.Categorical,
+    "note": pl.Categorical,
+}
+USAGE_COLUMNS = tuple(REPLY_SCHEMA)[3:]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Prompts for a model. Each is the opening and a row's `sentence`, asked once per `repeat`."""
+
+    model: Model
+    opening: str
+    probes: pl.DataFrame
+    options: Options
+    read: Callable[[pl.DataFrame], pl.DataFrame]
+    """Adds the answers to the probes and their replies."""
+
+
+class Requests:
+    """Iterates over the distinct requests that the store cannot answer yet."""
+
+    def __init__(self, model: Model, jobs: Sequence[Job], store: Store) -> None:
+        self.model, self.jobs, self._store = model, jobs, store
+        self._keys = [self._keys_of(job) for job in jobs]
+        self._is_new = pl.concat(self._keys).is_first_distinct()
+        self.total = int(self._is_new.sum())
+        self.missing = self.total
+        self.cost = 0.0
+        """Of the replies that are stored."""
+        self.failure: str | None = None
+        """Why the last prompt that failed got no reply."""
+        self._unreported_cost = model.pricing.most("") if model.pricing else 0
+        name = hashlib.sha256()
+        for _, rows in self._chunks():
+            name.update(b"".join(rows["key"]))
+            stored = store.get(rows["key"].to_list()).values()
+            self.missing -= len(stored)
+            self._count(stored)
+        self.name = name.hexdigest()[:32]
+
+    def _count(self, replies: Iterable[Reply]) -> None:
+        self.cost += sum(self._unreported_cost if r.cost is None else r.cost for r in replies)
+
+    def _keys_of(self, job: Job) -> pl.Series:
+        identity = digest(self.model.identity(job.options))
+        chunks = (
+            pl.Series([reply_key(identity, i, job.opening + text) for i, text in rows.rows()])
+            for rows in job.probes["repeat", "sentence"].iter_slices(CHUNK)
+        )
+        return pl.concat([pl.Series(dtype=pl.Binary), *chunks])
+
+    def _chunks(self) -> Iterator[tuple[Job, pl.DataFrame]]:
+        start = 0
+        for job, keys in zip(self.jobs, self._keys, strict=True):
+            is_new, start = self._is_new.slice(start, len(keys)), start + len(keys)
+            rows = job.probes.select("sentence", key=keys, is_new=is_new)
+            for chunk in rows.iter_slices(CHUNK):
+                yield job, chunk.filter("is_new")
+
+    def __iter__(self) -> Iterator[Request]:
+        for job, rows in self._chunks():
+            keys = rows["key"].to_list()
+            stored = self._store.get(keys)
+            for key, sentence in zip(keys, rows["sentence"], strict=True):
+                if key not in stored:
+                    yield Request(key, job.opening + sentence, job.options)
+
+    def receive(self, replies: Replies) -> None:
+        for _, reply in replies:
+            if reply.stop == "error":
+                self.failure = reply.note
+        arrived = [(key, reply) for key, reply in replies if reply.stop != "error"]
+        self._store.put(arrived)
+        self._count(reply for _, reply in arrived)
+
+    def replies(self) -> list[pl.DataFrame]:
+        """For each job, a row of REPLY_SCHEMA for each of its probes."""
+        absent = Reply(None, "error", note=self.failure)
+
+        def read(keys: list[bytes]) -> pl.DataFrame:
+            stored = self._store.get(keys)
+            rows = [tuple(stored.get(key, absent)) for key in keys]
+            return pl.DataFrame(rows, REPLY_SCHEMA, orient="row")
+
+        return [
+            pl.concat(
+                read(keys[at : at + CHUNK].to_list()) for at in range(0, len(keys) or 1, CHUNK)
+            )
+            for keys in self._keys
+        ]

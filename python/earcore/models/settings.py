@@ -1,0 +1,57 @@
+"""How a model is run, and what a command may spend."""
+
+from typing import Annotated, Literal, TypedDict
+
+from annotated_types import Ge, Gt, Le, Predicate
+
+from earcore.core.options import Option
+
+
+def is_not_negative(price: tuple[float, float] | None) -> bool:
+    return price is None or min(price) >= 0
+
+
+class Settings(TypedDict, total=False):
+    """A model's settings. Each back end takes some of them, and any other is refused."""
+
+    dtype: Annotated[
+        Literal["float32", "bfloat16", "float16"] | None,
+        Option("Local: the precision. By default float32 on a CPU, and as saved on a GPU."),
+    ]
+    device: Annotated[str | None, Option("Local: cpu, cuda, cuda:1, mps. By default a GPU if any.")]
+    generate: Annotated[bool, Option("Local: write replies, instead of scoring options.", False)]
+    trust_remote_code: Annotated[bool, Option("Local: run code in the model's repository.", False)]
+    ray: Annotated[bool, Option("Local: spread the work over a Ray cluster.", False)]
+    workers: Annotated[
+        int | None, Ge(1), Option("Ray: how many copies of the model. By default one for each GPU.")
+    ]
+    base_url: Annotated[str | None, Option("Hosted: a compatible server, as http://HOST/v1.")]
+    api_key_env: Annotated[str | None, Option("Hosted: the environment variable with its key.")]
+    temperature: Annotated[float, Ge(0), Option("Hosted: the sampling temperature.", 0)]
+    max_tokens: Annotated[
+        int | None,
+        Ge(1),
+        Option("The longest reply, reasoning included. By default 3072 hosted, and 48 local."),
+    ]
+    concurrency: Annotated[
+        int, Ge(1), Le(4096), Option("The most prompts sent to a server or a function at once.", 64)
+    ]
+    requests_per_minute: Annotated[float | None, Gt(0), Option("Hosted: a rate limit.")]
+    tokens_per_minute: Annotated[float | None, Gt(0), Option("Hosted: a rate limit.")]
+    timeout: Annotated[float, Gt(0), Option("Hosted: seconds to wait for one reply.", 300)]
+    retries: Annotated[int, Ge(0), Option("Hosted: how often to retry a failed request.", 9)]
+    batch: Annotated[bool, Option("Hosted: use the Batch API.", False)]
+    price: Annotated[
+        tuple[float, float] | None,
+        Predicate(is_not_negative),
+        Option("Hosted: dollars for a million input tokens, and for a million output tokens."),
+    ]
+
+
+class Spending(TypedDict, total=False):
+    max_cost: Annotated[float | None, Ge(0), Option("The most dollars to spend, over all models.")]
+    yes: Annotated[bool, Option("Start an expensive or very large run without asking.", False)]
+
+
+class AskOptions(Settings, Spending, total=False):
+    """The options of every command that asks models."""

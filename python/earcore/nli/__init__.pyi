@@ -1,0 +1,12 @@
+from .auditing import audit as audit
+from .detector.data import score_detector as score_detector
+from .detector.data import train_detector as train_detector
+from .detector.detecting import detect as detect
+from .evaluating import evaluate as evaluate
+from .pairs import read_pairs as read_pairs
+from .predicting import predict as predict
+from .results import open_results as open_results
+from .training.experiments import experiment as experiment
+from .training.finetuning import finetune as finetune
+from .training.mixing import mix as mix
+from .training.mixing import mix_all as mix_all

@@ -1,0 +1,1 @@
+"""The detector, which tells assertions from questions, commands and fragments."""

@@ -1,0 +1,140 @@
+"""The network that tells assertions from questions, commands and fragments.
+
+It is the lower layers of a frozen encoder with a low-rank adapter, and a small classifier after
+several of them. A sentence leaves at the first that is sure of it, and most need no layer at all.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+from torch.nn.functional import dropout, gelu
+from transformers import AutoModel
+
+from earcore.core.errors import explaining
+from earcore.models.local.batching import by_length, padded
+from earcore.models.local.checkpoints import Checkpoint
+from earcore.models.local.packing import pack_linear_layers
+
+ENCODER = "FacebookAI/roberta-base@e2da8e2f811d1448a5b465c236feacd80ffbac7b"
+DEPTHS = (0, 1, 2, 4, 6)
+CATEGORIES = 4  # assertion first
+RANK, WIDTH = 16, 128
+# A long sentence shows its kind at its two ends.
+HEAD_TOKENS, TAIL_TOKENS = 56, 8
+# How sure an exit must be of an assertion, of a short one, and of anything else. Short sentences
+# are the hard ones, and cheap to take further.
+SURE, SURE_IF_SHORT, SURE_OTHERWISE, SHORT_TOKENS = 0.95, 0.995, 0.9, 12
+BATCH_TOKENS = 2048
+
+
+class Exit(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.narrow = nn.Linear(hidden, WIDTH)
+        self.phrases = nn.ModuleList(
+            nn.Conv1d(WIDTH, WIDTH, 3, padding=reach, dilation=reach) for reach in (1, 2)
+        )
+        self.decide = nn.Linear(2 * WIDTH, CATEGORIES)
+        # Set by calibration.
+        self.scale, self.shift = nn.Buffer(torch.ones(())), nn.Buffer(torch.zeros(CATEGORIES))
+
+    def forward(self, hidden: Tensor, real: Tensor) -> Tensor:
+        real = real[:, None]
+        features = gelu(self.narrow(hidden)).transpose(1, 2) * real
+        for phrase in self.phrases:
+            features = features + gelu(phrase(dropout(features, 0.2, self.training))) * real
+        mean, most = features.sum(-1) / real.sum(-1), features.masked_fill(~real, -1e4).amax(-1)
+        logits: Tensor = self.decide(dropout(torch.cat([mean, most], 1), 0.1, self.training))
+        return logits * self.scale + self.shift
+
+
+class Adapter(nn.Module):
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.down = nn.Parameter(torch.randn(RANK, layer.in_features) * layer.in_features**-0.5)
+        self.up = nn.Parameter(torch.zeros(layer.out_features, RANK))
+
+    def forward(self, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+        """As a forward hook of its layer."""
+        return output + inputs[0] @ self.down.T @ self.up.T
+
+
+class Detector:
+    def __init__(self, device: str | None = None) -> None:
+        checkpoint = Checkpoint(ENCODER, device, "float32")
+        self.device, self._tokenizer = checkpoint.device, checkpoint.tokenizer
+        encoder: Any = checkpoint.load(
+            AutoModel, add_pooling_layer=False, num_hidden_layers=DEPTHS[-1]
+        )
+        encoder.requires_grad_(False)
+        self._embed, self._layers = encoder.embeddings, encoder.encoder.layer
+        self._linears = [m for m in self._layers.modules() if isinstance(m, nn.Linear)]
+        self.adapters = [Adapter(linear) for linear in self._linears]
+        self.exits = [Exit(encoder.config.hidden_size) for _ in DEPTHS]
+        self.learned = nn.ModuleList([*self.adapters, *self.exits]).to(self.device).eval()
+        pairs = zip(self._linears, self.adapters, strict=True)
+        self._hooks = [linear.register_forward_hook(adapter) for linear, adapter in pairs]
+
+    @classmethod
+    def load(cls, path: Path, device: str | None = None) -> Self:
+        """Ready to classify, with the adapters merged into the encoder."""
+        self = cls(device)
+        with explaining(f"{path} holds no detector's weights", Exception):
+            self.learned.load_state_dict(load_file(path))
+        for linear, adapter, hook in zip(self._linears, self.adapters, self._hooks, strict=True):
+            linear.weight += (adapter.up @ adapter.down).detach()
+            hook.remove()
+        pack_linear_layers(self._layers)
+        return self
+
+    def weights(self) -> bytes:
+        return save({name: tensor.half() for name, tensor in self.learned.state_dict().items()})
+
+    def encode(self, sentences: Sequence[str]) -> list[list[int]]:
+        # The space gives the first word the tokens that it has everywhere else.
+        texts = [" " + (s if len(s) < 1000 else s[:800] + s[-200:]) for s in sentences]
+        encoded = self._tokenizer(texts, split_special_tokens=True, verbose=False)["input_ids"]
+        return [ids[:HEAD_TOKENS] + ids[HEAD_TOKENS:][-TAIL_TOKENS:] for ids in encoded]
+
+    def cascade(
+        self, sentences: Sequence[list[int]], goes_on: Callable[[Tensor, Tensor], Tensor]
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """At each exit, the rows that reach it and their logits, which `goes_on` also gets."""
+        ids, real = padded(sentences, self._tokenizer.pad_token_id, self.device)
+        hidden, rows, done = self._embed(ids), torch.arange(len(ids), device=self.device), 0
+        for depth, exit_ in zip(DEPTHS, self.exits, strict=True):
+            mask = torch.zeros_like(real, dtype=hidden.dtype).masked_fill(~real, -1e4)
+            for layer in self._layers[done:depth]:
+                hidden = layer(hidden, mask[:, None, None])
+            logits = exit_(hidden, real)
+            yield rows, logits
+            stays = goes_on(rows, logits.detach())
+            hidden, real, rows, done = hidden[stays], real[stays], rows[stays], depth
+            if not len(rows):
+                return
+
+    @torch.inference_mode()
+    def probabilities(self, sentences: Sequence[str]) -> Tensor:
+        """A row for each sentence, and a column for each category."""
+        encoded = self.encode(sentences)
+        found = torch.empty(len(encoded), CATEGORIES)
+        for batch in by_length([len(ids) for ids in encoded], BATCH_TOKENS):
+            found[batch] = self._leaving_early([encoded[i] for i in batch])
+        return found
+
+    def _leaving_early(self, sentences: Sequence[list[int]]) -> Tensor:
+        least = [SURE if len(ids) > SHORT_TOKENS else SURE_IF_SHORT for ids in sentences]
+        sure = torch.tensor(least, device=self.device)
+
+        def is_unsure(rows: Tensor, logits: Tensor) -> Tensor:
+            shares = logits.softmax(-1)
+            return (shares[:, 0] < sure[rows]) & (shares[:, 1:].amax(-1) < SURE_OTHERWISE)
+
+        found = torch.empty(len(sentences), CATEGORIES, device=self.device)
+        for rows, logits in self.cascade(sentences, is_unsure):
+            found[rows] = logits.softmax(-1)
+        return found.cpu()

@@ -1,0 +1,1 @@
+"""Drawing fine-tuning sets, fine-tuning on them, and the paper's experiment."""

@@ -1,0 +1,223 @@
+"""The paper's fine-tuning sets, from any NLI data."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from earcore.core.errors import InputError, require_choice, require_whole
+from earcore.core.files import FilePath
+from earcore.core.options import checks_keywords
+from earcore.nli.detector.detecting import IS_ASSERTIVE, detect
+from earcore.nli.labels import LABEL, LABELS, Order
+from earcore.nli.pairs import Pairs, premise_key, premise_keys, read_pairs
+from earcore.nli.training.options import TRAIN_ROWS, VALIDATION_ROWS
+from earcore.tables.writing import write_table
+
+
+@dataclass(frozen=True)
+class Shares:
+    assertive: float = 0
+    """Of the entailments and contradictions, the share whose premise must be an assertion."""
+    non_assertive: float = 0
+    """Of the neutral pairs, the share that is neutral because its premise is none."""
+    assertive_neutral: float = 0
+
+
+MIXES = {
+    "mnli_u": Shares(),
+    **{f"ec{ec}_n{n}": Shares(ec / 3, n / 3) for ec in (1, 2) for n in (1, 2, 3)},
+    "gkr_a": Shares(1, 0, 1),
+}
+
+
+@dataclass(frozen=True)
+class Mix:
+    """Three sets that share no premise."""
+
+    name: str
+    train: pl.DataFrame
+    validation: pl.DataFrame
+    evaluation: pl.DataFrame
+    """Like GKR-n, but on the detector's word alone: its column `verified` is false."""
+
+    def files(self, folder: FilePath) -> dict[Path, pl.DataFrame]:
+        names = {
+            self.name: self.train,
+            f"{self.name}_valid": self.validation,
+            "non_assertive_unverified": self.evaluation,
+        }
+        return {Path(folder).expanduser() / f"{name}.csv": rows for name, rows in names.items()}
+
+    def save(self, folder: FilePath) -> None:
+        for path, rows in self.files(folder).items():
+            write_table(rows.lazy(), path)
+
+
+@checks_keywords
+def mix(
+    data: Pairs,
+    name: str | None = None,
+    *,
+    assertive: float | None = None,
+    non_assertive: float | None = None,
+    train: int = TRAIN_ROWS,
+    validation: int = VALIDATION_ROWS,
+    evaluation: int | None = None,
+    seed: int = 0,
+    exclude: Pairs | None = None,
+    labels: Order | None = None,
+    weights: FilePath | None = None,
+    device: str | None = None,
+) -> Mix:
+    """Draw a balanced fine-tuning set. Non-assertive pairs of all three labels become neutral.
+
+    Args:
+        data: Anything that `read_pairs` takes.
+        name: mnli_u, gkr_a, or ec1 or ec2 with n1 to n3, as in the default, ec1_n3.
+        assertive: In place of a name: the share of entailments and contradictions whose premise
+            must be an assertion. The rest is drawn without regard to that.
+        non_assertive: And the share of neutral pairs whose premise must be none.
+        train: Rows to train on.
+        validation: Rows to validate on.
+        evaluation: Rows of the GKR-n style set. By default half as many as `validation`.
+        seed: The same data and seed give the same sets, in whatever order the rows come.
+        exclude: Evaluation sets, whose premises are left out.
+        labels: As for `read_pairs`.
+        weights: As for `detect`.
+        device: As for `detect`.
+    """
+    name, shares = _recipe(name, assertive, non_assertive)
+    pool = Pool(read_pairs(data, labels), seed, exclude, weights, device)
+    return pool.draw(name, shares, train, validation, evaluation)
+
+
+@checks_keywords
+def mix_all(
+    data: Pairs,
+    names: Sequence[str] = tuple(MIXES),
+    *,
+    train: int = TRAIN_ROWS,
+    validation: int = VALIDATION_ROWS,
+    evaluation: int | None = None,
+    seed: int = 0,
+    exclude: Pairs | None = None,
+    labels: Order | None = None,
+    weights: FilePath | None = None,
+    device: str | None = None,
+) -> list[Mix]:
+    """`mix` for each name, by default the paper's eight. They share their evaluation set."""
+    recipes = [_recipe(name, None, None) for name in names]
+    pool = Pool(read_pairs(data, labels), seed, exclude, weights, device)
+    return [pool.draw(*recipe, train, validation, evaluation) for recipe in recipes]
+
+
+def _recipe(name: str | None, *fractions: float | None) -> tuple[str, Shares]:
+    if fractions == (None, None):
+        require_choice("the mix", name or "ec1_n3", MIXES)
+        return name or "ec1_n3", MIXES[name or "ec1_n3"]
+    if name or not all(isinstance(f or 0, int | float) and 0 <= (f or 0) <= 1 for f in fractions):
+        raise InputError("give a mix's name, or assertive and non_assertive from 0 to 1")
+    shares = Shares(*(fraction or 0 for fraction in fractions))
+    return f"ec{shares.assertive:.0%}_n{shares.non_assertive:.0%}".replace("%", ""), shares
+
+
+class Pool:
+    """Distinct pairs in a seeded order of their premises, classified only as far as is needed."""
+
+    def __init__(
+        self,
+        pairs: pl.DataFrame,
+        seed: int,
+        exclude: Pairs | None,
+        weights: FilePath | None,
+        device: str | None,
+    ) -> None:
+        require_whole("seed", seed, 0)
+        self._weights, self._device = weights, device
+        kept = [name for name in ("id", "genre") if name in pairs.columns]
+        pairs = pairs.select("premise", "hypothesis", "label", "written_as", *kept, premise_key())
+        if exclude is not None:
+            pairs = pairs.filter(~pl.col("premise_key").is_in(premise_keys(exclude).implode()))
+        # Of a pair that stands twice, the copy with its first label stays.
+        is_relabelled = pl.col("label").ne_missing(pl.col("written_as"))
+        pairs = pairs.sort("premise_key", "hypothesis", is_relabelled, "label", "premise")
+        pairs = pairs.unique(["premise_key", "hypothesis"], keep="first", maintain_order=True)
+        draws, premise = random.Random(seed), pairs["premise_key"].rle_id()
+        ranks, lots = (draws.sample(range(n), n) for n in (premise.n_unique(), len(pairs)))
+        self._pairs = pairs.with_columns(
+            pl.col("written_as").fill_null(pl.col("label")),
+            rank=pl.Series(ranks, dtype=pl.Int64).gather(premise),
+            lot=pl.Series(lots, dtype=pl.Int64),
+        ).sort("rank", "lot")
+        self._judged = self._pairs.clear().with_columns(detect([]))
+
+    def draw(
+        self, name: str, shares: Shares, train: int, validation: int, evaluation: int | None
+    ) -> Mix:
+        require_whole("train", train, 1)
+        require_whole("validation", validation, 0)
+        evaluation = validation // 2 if evaluation is None else evaluation
+        require_whole("evaluation", evaluation, 0)
+        rows = 2 * (train + validation + evaluation)
+        while True:
+            missing: dict[str, int] = {}
+            rest = self._first(rows)
+            held = _take(rest, "non-assertive", ~IS_ASSERTIVE, evaluation, missing)
+            rest = rest.join(held, on="rank", how="anti", maintain_order="left")
+            # In the order of premises, validation uses few of them, and leaves the rest to train.
+            valid = _balanced(rest, shares, validation, missing)
+            rest = rest.join(valid, on="rank", how="anti").sort("lot")
+            sets = _balanced(rest, shares, train, missing), valid, _as_neutral(held)
+            if not missing:
+                inner = ["premise_key", "rank", "lot", "p_assertion"]
+                training, valid, held = (frame.sort("lot").drop(inner) for frame in sets)
+                return Mix(name, training, valid, held.with_columns(verified=False))
+            if rows >= len(self._pairs):
+                lacks = " and ".join(f"{n:,} {kind}" for kind, n in missing.items())
+                raise InputError(f"too few rows for {name}: {lacks} pairs are missing")
+            rows *= 2
+
+    def _first(self, rows: int) -> pl.DataFrame:
+        fresh = self._pairs.head(rows).slice(len(self._judged))
+        found = detect(fresh["premise"], weights=self._weights, device=self._device)
+        self._judged = pl.concat([self._judged, fresh.with_columns(found)])
+        return self._judged.head(rows)
+
+
+def _balanced(
+    rows: pl.DataFrame, shares: Shares, size: int, missing: dict[str, int]
+) -> pl.DataFrame:
+    parts = []
+
+    def take(kind: str, condition: pl.Expr, n: int) -> pl.DataFrame:
+        nonlocal rows
+        taken = _take(rows, kind, condition, n, missing)
+        rows = rows.join(taken, on="lot", how="anti", maintain_order="left")
+        return taken
+
+    sizes = {label: (size + 2 - i) // 3 for i, label in enumerate(LABELS)}
+    relabelled = round(shares.non_assertive * sizes["neutral"])
+    parts.append(_as_neutral(take("non-assertive", ~IS_ASSERTIVE, relabelled)))
+    for label, n in sizes.items():
+        is_neutral, has_label = label == "neutral", pl.col("label") == label
+        assertive = round(n * (shares.assertive_neutral if is_neutral else shares.assertive))
+        # Unfiltered pairs go first, or they would be drawn from what the filter left over.
+        parts.append(take(label, has_label, n - assertive - is_neutral * relabelled))
+        parts.append(take(f"assertive {label}", has_label & IS_ASSERTIVE, assertive))
+    return pl.concat(parts)
+
+
+def _take(
+    rows: pl.DataFrame, kind: str, condition: pl.Expr, n: int, missing: dict[str, int]
+) -> pl.DataFrame:
+    taken = rows.filter(condition).head(n)
+    if len(taken) < n:
+        missing[kind] = missing.get(kind, 0) + n - len(taken)
+    return taken
+
+
+def _as_neutral(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(label=pl.lit("neutral", LABEL))

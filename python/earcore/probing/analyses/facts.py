@@ -1,0 +1,61 @@
+"""What a model's counts show. Each function takes answered facts, of all repeats."""
+
+import polars as pl
+
+from earcore.core.intervals import bounds
+from earcore.core.schema import FACT_NAMES, IS_COUNT_RIGHT
+
+
+def accuracy(facts: pl.DataFrame, by: pl.Expr) -> pl.DataFrame:
+    """The group, value, low, high and n. A fact's repeats count as one."""
+    groups = facts.group_by(by).agg(value=IS_COUNT_RIGHT.mean(), n=pl.struct(FACT_NAMES).n_unique())
+    groups = groups.sort(pl.first()).cast({"n": pl.Int64})
+    ends = [bounds(value, 0, n) for value, n in groups["value", "n"].rows()]
+    schema = dict.fromkeys(["low", "high"], pl.Float64)
+    return groups.hstack(pl.DataFrame(ends, schema, orient="row")).select(pl.exclude("n"), "n")
+
+
+def said_for_zero(facts: pl.DataFrame) -> pl.DataFrame:
+    said = facts.filter(~IS_COUNT_RIGHT, count=0).group_by("answer").agg(n=pl.len())
+    shares = said.with_columns(share=pl.col("n") / pl.col("n").sum())
+    return shares.sort("n", "answer", descending=[True, False], nulls_last=True)
+
+
+def _invented(facts: pl.DataFrame) -> pl.DataFrame:
+    """Wrong counts. A wrong zero is a denial, and shows no pull towards a number."""
+    return facts.filter(~IS_COUNT_RIGHT, pl.col("answer") > 0).unique(FACT_NAMES, keep="first")
+
+
+def favourites(facts: pl.DataFrame, by: str) -> pl.DataFrame:
+    wrong = _invented(facts)
+    times = pl.col("times")
+    said = wrong.group_by(by, "answer").agg(times=pl.len())
+    said = said.with_columns(n=times.sum().over(by), elsewhere=times.sum().over("answer") - times)
+    best = said.sort(times, "answer", descending=[True, False]).unique(by, keep="first")
+    chance = pl.col("elsewhere") / (len(wrong) - pl.col("n"))
+    return best.sort(by).select(
+        by, favourite="answer", share=times / pl.col("n"), chance=chance.fill_nan(None), n="n"
+    )
+
+
+def strongest_first(favourites: pl.DataFrame) -> pl.DataFrame:
+    """By how many wrong counts the favourite has beyond chance."""
+    excess = (pl.col("share") - pl.col("chance")) * pl.col("n")
+    return favourites.sort(excess, descending=True, nulls_last=True, maintain_order=True)
+
+
+def bias(facts: pl.DataFrame) -> pl.DataFrame:
+    wrong = _invented(facts)
+
+    def pairs(*alike: str) -> int:
+        sizes = wrong.group_by(alike or [pl.lit(0)]).len()["len"].cast(pl.Int64)
+        return int((sizes * (sizes - 1) // 2).sum())
+
+    rows = []
+    for by in FACT_NAMES:
+        within, agreeing = pairs(by), pairs(by, "answer")
+        across = pairs() - within
+        chance = (pairs("answer") - agreeing) / across if across else None
+        rows.append((by, agreeing / within if within else None, chance, len(wrong)))
+    schema = pl.Schema({"by": pl.String, "value": pl.Float64, "chance": pl.Float64, "n": pl.Int64})
+    return pl.DataFrame(rows, schema, orient="row")

@@ -1,0 +1,85 @@
+"""What a model's relations show. Each function takes the quads of one repeat."""
+
+import polars as pl
+
+from earcore import _core
+from earcore.core.intervals import over_facts
+from earcore.core.schema import QUAD_NAMES, RELATION, RELATIONS
+from earcore.probing.metrics import Outcome, Rule
+from earcore.probing.scores.judge import Judge
+
+MOST_TRIPLES = 10_000_000
+
+
+def _verdict(quad: Outcome) -> str:
+    """Why the relation is right or wrong."""
+    if quad.is_true and quad.is_entailed:
+        return "right" if quad.facts_right else "right from wrong counts"
+    if quad.is_true:
+        return "luck"
+    if quad.said is None or quad.implied is None:
+        return "unreadable"
+    return "knowledge" if quad.is_entailed else "reasoning"
+
+
+def _is(verdict: str) -> Rule:
+    return lambda quad: _verdict(quad) == verdict
+
+
+VERDICTS = ("right", "right from wrong counts", "luck", "knowledge", "reasoning", "unreadable")
+_RULES = {verdict: _is(verdict) for verdict in VERDICTS}
+
+
+def verdicts(judge: Judge, quads: pl.DataFrame) -> pl.Series:
+    name = pl.coalesce(pl.when(verdict).then(pl.lit(verdict)) for verdict in VERDICTS)
+    return judge.flags(quads, _RULES).select(verdict=name.cast(pl.Enum(VERDICTS))).to_series()
+
+
+def attribution(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:
+    return over_facts(judge.shares(quads, rules=_RULES)).rename({"metric": "verdict"})
+
+
+def order_consistency(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:
+    read = quads.drop_nulls("answer")
+    mirrors = read.select(
+        pl.struct(QUAD_NAMES[2:] + QUAD_NAMES[:2]).struct.rename_fields(QUAD_NAMES).struct.unnest(),
+        mirror="answer",
+    )
+    firsts = read.filter(pl.col("subject_a") < pl.col("subject_b"))
+    pairs = firsts.join(mirrors, on=QUAD_NAMES, maintain_order="left")
+    # The codes of less, same and more are 0, 1 and 2.
+    first, second = (pairs[name].to_physical() for name in ("answer", "mirror"))
+    shares = over_facts(judge.shares_of(pairs, (first + second == 2).to_frame("mirrored")))
+    chance = sum(int((first == i).sum()) * int((second == 2 - i).sum()) for i in range(3))
+    return shares.with_columns(
+        chance=pl.lit(chance / len(pairs) ** 2 if len(pairs) else None, pl.Float64)
+    )
+
+
+def transitivity(quads: pl.DataFrame) -> pl.DataFrame:
+    read = quads.drop_nulls("answer")
+    subject_a, element_a, subject_b, element_b = (
+        read[n].to_physical().cast(pl.UInt64) for n in QUAD_NAMES
+    )
+    facts = pl.concat([subject_a * 2**32 + element_a, subject_b * 2**32 + element_b])
+    numbers = facts.rank("dense").cast(pl.UInt32)
+    columns = [numbers.head(len(read)), numbers.tail(len(read)), read["answer"].to_physical()]
+    triples, impossible, is_sample = _core.triples(columns, MOST_TRIPLES)
+    row = ("intransitive", impossible / triples if triples else None, triples, is_sample)
+    schema = pl.Schema(
+        {"metric": pl.String, "value": pl.Float64, "n": pl.Int64, "sampled": pl.Boolean}
+    )
+    return pl.DataFrame([row], schema, orient="row")
+
+
+def confusion(quads: pl.DataFrame) -> pl.DataFrame:
+    """Every true relation against every answer, null for an unreadable one."""
+    weight = pl.col("weight").sum() if "weight" in quads.columns else pl.len()
+    found = quads.group_by("relation", "answer").agg(n=pl.len(), share=weight)
+    cells = [(truth, said) for truth in RELATIONS for said in (*RELATIONS, None)]
+    every = pl.DataFrame(cells, dict.fromkeys(["relation", "answer"], RELATION), orient="row")
+    cells_found = every.join(
+        found, on=every.columns, how="left", nulls_equal=True, maintain_order="left"
+    )
+    share = pl.col("share").fill_null(0)
+    return cells_found.with_columns(pl.col("n").fill_null(0), (share / share.sum()).fill_nan(None))

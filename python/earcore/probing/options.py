@@ -1,0 +1,39 @@
+"""The options that say which facts and quads are asked."""
+
+from typing import Annotated, Literal, TypedDict
+
+from annotated_types import Ge, Gt, Lt
+
+from earcore.core.options import Option, Sampling
+from earcore.models.settings import AskOptions
+
+Strata = Literal["relation", "zeros", "subject"]
+
+
+class Design(TypedDict, total=False):
+    include_double_null: Annotated[
+        bool, Option("Also ask about elements that both subjects lack.", False)
+    ]
+    include_zero_ties: Annotated[bool, Option("Keep quads whose two counts are both zero.", True)]
+    both_orders: Annotated[bool, Option("Also ask each quad with its two facts swapped.", False)]
+
+
+class Scope(Sampling, total=False):
+    """The options that choose a part of the space of quads."""
+
+    stratify: Annotated[Strata | None, Option("Draw equally many quads from each such group.")]
+    all_facts: Annotated[
+        bool,
+        Option("Ask every fact, not only the sample's. The fact metrics are then exact.", False),
+    ]
+    shard: Annotated[str | None, Option("I/N: take only part I of N, counted from 0.")]
+
+
+class ProbeOptions(Design, Scope, AskOptions, total=False):
+    repeats: Annotated[int, Ge(1), Option("How many times to ask each prompt.", 1)]
+    precision: Annotated[
+        float | None,
+        Gt(0),
+        Lt(1),
+        Option("Grow a sample until each score's sampling error is at most this, as in 0.01."),
+    ]

@@ -1,0 +1,136 @@
+"""Pictures of a run's analyses."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import polars as pl
+
+from earcore.core.errors import InputError
+from earcore.core.schema import IS_COUNT_RIGHT, RELATIONS
+from earcore.models.baselines import shares_of_values
+from earcore.probing.analyses.analysis import Analysis
+from earcore.probing.analyses.facts import strongest_first
+from earcore.probing.runs.run import Run
+from earcore.reporting.charts import PERCENT, SHARE, WIDTH, Figure, chart, grouped_shares, shares
+
+MOST_BARS = 24
+SHOWN_SUBJECTS = 3
+_SAID = pl.col("answer").cast(pl.String).fill_null("unreadable")
+
+
+def run_figures(analysis: Analysis, subjects: Sequence[str] = ()) -> dict[str, Figure]:
+    """By title. An analysis that has nothing to show has no figure."""
+    by_subject = analysis.by_subject.sort("value", maintain_order=True)
+    said = analysis.said_for_zero.head(10).select(_SAID, value="share")
+    conflicts = analysis.conflicts.group_by("kind").len().sort("kind")
+    totals = pl.col("kind").replace_strict(
+        {"fact": len(analysis.run.facts), "quad": analysis.run.size}
+    )
+    consistency = pl.concat([analysis.order_consistency, analysis.transitivity], how="diagonal")
+    figures = {
+        "Why relations are right or wrong": shares(analysis.attribution, "share of quads"),
+        "From one fact to all three answers": shares(analysis.attrition, "share of quads"),
+        "Fact accuracy by subject": shares(_spread(by_subject), "facts right"),
+        "Predicted counts by element": predicted_counts(analysis, subjects),
+        "Null blindness": shares(analysis.null_blindness, "facts right"),
+        "Said instead of zero": shares(said, "share of the wrong answers to zeros"),
+        "Subject bias and element bias": grouped_shares(
+            analysis.bias,
+            {"value": "of the same one", "chance": "of different ones"},
+            "two wrong counts agree",
+        ),
+        "Relations said and true": grouped_shares(
+            analysis.answer_shares.drop_nulls(), {"said": "said", "true": "true"}, "share of quads"
+        ),
+        "Confusion of relations": confusion(analysis),
+        "Order consistency and transitivity": shares(consistency, "share of pairs, or of triples"),
+        "Conflicting replies": shares(
+            conflicts.select("kind", value=pl.col("len") / totals),
+            "share of replies",
+            scale=alt.Scale(),
+        ),
+        "Answers that change between repeats": shares(analysis.instability, "share that changed"),
+    }
+    return {title: figure for title, figure in figures.items() if figure is not None}
+
+
+def answers_by_run(runs: Sequence[Run]) -> Figure:
+    """Grammar bias: form A all but removes `same`."""
+    each = (
+        shares_of_values(run.scan, "answer").select(
+            "share",
+            said=_SAID,
+            run=pl.lit(run.label),
+        )
+        for run in runs
+    )
+    colours = alt.Scale(
+        domain=[*RELATIONS, "unreadable"], range=["#4c78a8", "#f58518", "#72b7b2", "#bbb"]
+    )
+    bars = chart(pl.concat(each)).mark_bar()
+    return bars.encode(
+        x=alt.X("share:Q", title="share of quads", scale=SHARE, axis=PERCENT),
+        y=alt.Y("run:N", sort=None, title=None, axis=alt.Axis(labelLimit=320)),
+        color=alt.Color("said:N", scale=colours, title=None, legend=alt.Legend(orient="top")),
+    ).properties(width=WIDTH)
+
+
+def _spread(ordered: pl.DataFrame) -> pl.DataFrame:
+    """Of too many rows, some from end to end."""
+    shown = min(MOST_BARS, len(ordered))
+    return ordered[[i * (len(ordered) - 1) // max(1, shown - 1) for i in range(shown)]]
+
+
+def predicted_counts(analysis: Analysis, subjects: Sequence[str]) -> Figure | None:
+    """The paper's Figure 3, by default for the subjects with the strongest bias."""
+    counts = analysis.predicted_counts.filter(repeat=0).with_columns(
+        pl.col("subject", "element").cast(pl.String)
+    )
+    for unknown in set(subjects) - set(counts["subject"]):
+        raise InputError(f"{analysis.run.label} has no facts of {unknown!r}")
+    biased = strongest_first(analysis.subject_bias)["subject"].cast(pl.String)
+    ranked = pl.concat([biased, counts["subject"]]).unique(maintain_order=True)
+    chosen = list(subjects) or sorted(ranked.head(SHOWN_SUBJECTS))
+    counts = counts.filter(pl.col("subject").is_in(chosen))
+    counts = counts.filter(pl.col("element").rank("dense") <= 40)
+    if counts.is_empty():
+        return None
+    said = pl.col("answer").cast(pl.String).fill_null("?")
+    cells = counts.with_columns(
+        text=pl.when(IS_COUNT_RIGHT).then(said).otherwise(pl.format("{} (not {})", said, "count")),
+        verdict=pl.when(IS_COUNT_RIGHT).then(pl.lit("right")).otherwise(pl.lit("wrong")),
+    )
+    base = chart(cells).encode(
+        x=alt.X(
+            "subject:N",
+            sort=chosen,
+            title=None,
+            axis=alt.Axis(orient="top", labelAngle=0, labelLimit=85),
+        ),
+        y=alt.Y("element:N", title=None),
+    )
+    colours = alt.Scale(domain=["right", "wrong"], range=["#d8e7f3", "#f9d5b4"])
+    tiles = base.mark_rect(stroke="white").encode(
+        color=alt.Color("verdict:N", scale=colours, legend=None)
+    )
+    texts = base.mark_text(limit=85).encode(text="text:N")
+    return (tiles + texts).properties(width=alt.Step(88), height=alt.Step(16))
+
+
+def confusion(analysis: Analysis) -> Figure | None:
+    cells = analysis.confusion.with_columns(
+        _SAID,
+        share=pl.col("share") / pl.col("share").sum().over("relation"),
+    ).drop_nans().drop_nulls()  # fmt: skip
+    if cells.is_empty():
+        return None
+    base = chart(cells).encode(
+        x=alt.X("answer:N", sort=None, title="said", axis=alt.Axis(labelAngle=0)),
+        y=alt.Y("relation:N", sort=None, title="true"),
+    )
+    tiles = base.mark_rect().encode(
+        color=alt.Color("share:Q", scale=alt.Scale(domain=[0, 1], scheme="blues"), legend=None)
+    )
+    ink = alt.when(alt.datum.share > 0.55).then(alt.value("white")).otherwise(alt.value("black"))
+    texts = base.mark_text().encode(text=alt.Text("share:Q", format=".0%"), color=ink)
+    return (tiles + texts).properties(width=WIDTH, height=alt.Step(32))

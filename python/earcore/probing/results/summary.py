@@ -1,0 +1,133 @@
+"""Table 1 as text, with what was asked and any reason for caution."""
+
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+from tabulate import tabulate
+
+from earcore.core.manifests import Usage
+from earcore.core.schema import STATUSES
+from earcore.models import methods
+from earcore.probing.analyses.findings import NEAR_CONSTANT
+from earcore.probing.metrics import METRICS
+from earcore.probing.results.table import (
+    BY_ZEROS,
+    Row,
+    by_space,
+    design_name,
+    headline,
+    reply_counts,
+    whole_row,
+    with_baselines,
+)
+from earcore.probing.runs.run import Run
+
+LOW_COVERAGE = 0.1
+
+
+def brief(runs: Sequence[Run]) -> pl.DataFrame:
+    """Table 1 as text for a page: each score with its interval."""
+    every = [run for group in by_space(runs) for run in with_baselines(group)]
+    spaces = ["base", "design"] if len(by_space(runs)) > 1 else []
+    return pl.DataFrame(
+        {key: headline(run)[key] or "" for key in ("model", "prompt", "method", *spaces)}
+        | run.scores_as_text()
+        for run in every
+    )
+
+
+def render(runs: Sequence[Run]) -> str:
+    return "\n\n".join(_render_group(group) for group in by_space(runs))
+
+
+def heading(run: Run) -> list[str]:
+    """What was asked."""
+    manifest = run.manifest
+    base, quads = manifest["knowledge_base"], run.size // manifest["repeats"]
+    whole = f" of {manifest['space']:,}" if manifest.get("space", quads) != quads else ""
+    sizes = "{subjects:,} subjects, {elements:,} elements, {listed_facts:,} listed facts"
+    return [
+        f"Base: {base['name']} ({sizes.format(**base)}, {base['inferred_zeros']:,} inferred zeros)",
+        f"Design: {design_name(manifest['design'])}; {quads:,}{whole} quads",
+    ]
+
+
+def notes(run: Run) -> list[str]:
+    """The method, the count of each status, and any reason for caution."""
+    return [line.strip() for line in _notes(run, headline(run) | reply_counts(run))]
+
+
+def _render_group(runs: list[Run]) -> str:
+    rows = [whole_row(run) for run in with_baselines(runs)]
+    details = [*(f"relation_{name}" for name in BY_ZEROS), "chance_entailment"]
+    each = ["\n".join(_notes(run, row)) for run, row in zip(runs, rows, strict=False)]
+    scores = (
+        _grid(rows, list(METRICS))
+        + "\nIn brackets: the 95% confidence interval, over other facts of the same kind."
+    )
+    return "\n\n".join(["\n".join(heading(runs[0])), scores, _grid(rows, details), *each])
+
+
+def _label(row: Row) -> str:
+    return ", ".join(filter(None, [row["model"], row["prompt"]]))
+
+
+def _grid(rows: list[Row], columns: Sequence[str]) -> str:
+    def cell(row: Row, column: str) -> str:
+        value, spread = row[column], row.get(f"{column}_spread")
+        text = "-" if value is None else f"{value:.3f}"
+        return text if spread is None else f"{text} ±{spread:.3f}"
+
+    def interval(row: Row, column: str) -> str:
+        ends = (row.get(f"{column}_{end}") for end in ("low", "high"))
+        texts = [
+            f"{end:.2f}".removeprefix("0").removesuffix(".00") for end in ends if end is not None
+        ]
+        return f"[{'-'.join(text or '0' for text in texts)}]" if texts else ""
+
+    # Labels come last, so that a long model name cannot push the numbers off a narrow screen.
+    lines = [[*columns, "model, prompt"]]
+    for row in rows:
+        lines.append([*(cell(row, column) for column in columns), _label(row)])
+        if row["method"] != methods.BASELINE and f"{columns[0]}_low" in row:
+            lines.append([*(interval(row, column) for column in columns), ""])
+    sides = ["right"] * len(columns)
+    return tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=sides)
+
+
+def _notes(run: Run, row: Row) -> Iterable[str]:
+    repeats = run.manifest["repeats"]
+    spread = f"; mean ± standard deviation of {repeats} repeats" if repeats > 1 else ""
+    yield f"{_label(row)}: {row['method']}{spread}"
+    if "estimate" in run.scores.columns:
+        estimated = run.scores.filter("estimate").drop_nulls("value")
+        for metric, error in estimated["metric", "sampling_error"].rows():
+            yield f"  {metric} is an estimate, with a sampling error of ±{error:.3f}"
+        if exact := ", ".join(run.scores.filter(estimate=False)["metric"]):
+            yield f"  exact for the whole space: {exact}"
+    for name in ("facts", "quads"):
+        yield f"  {name}: " + ", ".join(f"{row[f'{name}_{s}']:,} {s}" for s in STATUSES)
+        if (coverage := row[f"{name}_coverage"]) is not None:
+            caution = ", too little to trust" if coverage < LOW_COVERAGE else ""
+            yield f"    the options held {coverage:.0%} of the probability{caution}"
+        if (constant := row[f"{name}_constant"]) is not None:
+            yield f"    near-constant: at least {NEAR_CONSTANT:.0%} of the answers are {constant}"
+    usage = run.manifest["usage"]
+    if usage:
+        yield f"  usage: {_usage(usage)}"
+        for change in usage["adapted"]:
+            yield f"    as the service required, requests were sent with {change}"
+    if run.missing:
+        yield (
+            f"  INCOMPLETE: {run.missing:,} replies did not arrive, and only {row['n']:,} quads "
+            "are scored. Repeat the command to ask for the rest."
+        )
+        if usage and usage["failure"]:
+            yield f"    the last failure: {usage['failure']}"
+
+
+def _usage(usage: Usage) -> str:
+    if usage["input_tokens"] is None:
+        return "the service did not report it"
+    cost = "price unknown" if usage["cost"] is None else "${cost:,.2f}"
+    return f"{{input_tokens:,}} tokens in, {{output_tokens:,}} out, {cost}".format(**usage)

@@ -1,0 +1,122 @@
+"""Table 1, as a frame."""
+
+from collections.abc import Iterable, Sequence
+from itertools import starmap
+from statistics import fmean
+from typing import Any
+
+import polars as pl
+
+from earcore.core.files import FilePath
+from earcore.core.manifests import DesignRecord
+from earcore.core.schema import STATUSES
+from earcore.models.baselines import BASELINES, shares_of_values
+from earcore.probing.analyses.findings import NEAR_CONSTANT
+from earcore.probing.runs.run import Run, as_runs
+from earcore.probing.scores.judge import Judge
+
+BY_ZEROS = ("no_zero", "one_zero", "two_zeros")
+
+Row = dict[str, Any]
+
+
+def table(
+    runs: Run | FilePath | Iterable[Run | FilePath], *, baselines: bool = True
+) -> pl.DataFrame:
+    """A row of scores for each run or run folder, and each baseline. See docs/metrics.md."""
+    rows = [
+        whole_row(run)
+        for group in by_space(as_runs(runs))
+        for run in with_baselines(group, baselines)
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def by_space(runs: Sequence[Run]) -> list[list[Run]]:
+    """The runs that asked the same quads, and so share baselines."""
+    groups: dict[str, list[Run]] = {}
+    for run in runs:
+        space = repr([run.manifest["knowledge_base"], run.manifest["design"]])
+        groups.setdefault(space, []).append(run)
+    return list(groups.values())
+
+
+def with_baselines(runs: list[Run], wanted: bool = True) -> list[Run]:
+    present = {run.manifest["model"]["name"] for run in runs}
+    names = [name for name in BASELINES if wanted and f"baseline:{name}" not in present]
+    return runs + [runs[0].baseline(name) for name in names]
+
+
+def whole_row(run: Run) -> Row:
+    return headline(run) | _details(run) | reply_counts(run)
+
+
+def headline(run: Run) -> Row:
+    """What was asked of whom, and the scores."""
+    row = {
+        "base": run.manifest["knowledge_base"]["name"],
+        "design": design_name(run.manifest["design"]),
+        "model": run.manifest["model"]["name"],
+        "prompt": run.prompt_name,
+        "method": run.manifest["model"]["method"],
+        "n": run.scores["n"][0],
+        **dict(run.scores.select("metric", "value").rows()),
+    }
+    for column in ("low", "high", "spread", "sampling_error"):
+        if column in run.scores.columns:
+            row |= dict(run.scores.select(pl.col("metric") + f"_{column}", column).rows())
+    return row
+
+
+def _details(run: Run) -> Row:
+    by_zeros = pl.concat(judge.shares(quads, "zeros") for judge, quads in run.judges)
+    row: Row = {
+        f"relation_{name}": by_zeros.filter(zeros=zeros, metric="relation")["value"].mean()
+        for zeros, name in enumerate(BY_ZEROS)
+    }
+    chance = fmean(starmap(_chance_entailment, run.judges)) if run.scores["n"][0] else None
+    return row | {"chance_entailment": chance}
+
+
+def reply_counts(run: Run) -> Row:
+    """For the facts and the quads: each status, the coverage, and any near-constant answer."""
+    row: Row = {}
+    for name, probes in (("facts", run.facts.lazy()), ("quads", run.scan)):
+        coverage = pl.col("coverage").mean() if "coverage" in probes.collect_schema() else None
+        counts = {status: (pl.col("status") == status).sum() for status in STATUSES}
+        found = probes.select(**counts, coverage=coverage).collect(engine="streaming")
+        row |= {f"{name}_{key}": value for key, value in found.row(0, named=True).items()}
+        row[f"{name}_constant"] = _near_constant(probes)
+    return row
+
+
+def design_name(design: DesignRecord) -> str:
+    if "include_double_null" not in design:
+        return "the quads given"
+    parts = [
+        "double nulls " + ("in" if design["include_double_null"] else "out"),
+        "zero ties " + ("in" if design["include_zero_ties"] else "out"),
+        "both orders" if design["both_orders"] else "one order",
+    ]
+    if "seed" in design:
+        strata = f" by {design['stratify']}" if design.get("stratify") else ""
+        parts.append(f"sampled{strata} with seed {design['seed']}")
+    if "shard" in design:
+        parts.append("shard {}/{} alone".format(*design["shard"]))
+    return ", ".join(parts)
+
+
+def _chance_entailment(judge: Judge, quads: pl.LazyFrame) -> float:
+    """The entailment to expect if the relations said were shuffled among the quads."""
+    implied = dict(judge.shares(quads, "implied")["implied", "weight"].rows())
+    said = shares_of_values(quads, "answer").drop_nulls().rows()
+    return float(
+        sum(implied.get(answer, 0) * share for answer, share in said) / (sum(implied.values()) or 1)
+    )
+
+
+def _near_constant(probes: pl.LazyFrame) -> str | None:
+    shares = shares_of_values(probes.drop_nulls("answer"), "answer")
+    if shares.is_empty() or shares.item(0, 1) < NEAR_CONSTANT:
+        return None
+    return str(shares.item(0, 0))

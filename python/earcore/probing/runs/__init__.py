@@ -1,0 +1,1 @@
+"""Finished runs: their scores, and opening, merging and importing them."""

@@ -1,0 +1,65 @@
+"""Putting a run's shards together."""
+
+from collections.abc import Iterable
+from typing import Any, cast
+
+import polars as pl
+
+from earcore.core.errors import InputError
+from earcore.core.files import FilePath
+from earcore.core.manifests import RunManifest, Usage, differences
+from earcore.core.schema import FACT_NAMES
+from earcore.probing.runs.run import Run, as_runs
+
+
+def merge(shards: FilePath | Iterable[Run | FilePath], out: FilePath | None = None) -> Run:
+    """The run that all the shards of one make, saved in `out` if that is given."""
+    runs = as_runs(shards)
+    if not runs or not all("shard" in run.manifest["design"] for run in runs):
+        raise InputError("only runs that were made with --shard can be merged")
+    runs.sort(key=lambda run: run.manifest["design"]["shard"])
+    manifests = [_unsharded(run.manifest) for run in runs]
+    for manifest in manifests:
+        if differs := differences(manifest, manifests[0]):
+            raise InputError(f"these shards differ in their {' and '.join(differs)}")
+    given = [tuple(run.manifest["design"]["shard"]) for run in runs]
+    count = given[0][1]
+    if len(set(given)) < len(given) or any(n != count for _, n in given):
+        raise InputError("each shard must be given once, and all be of the same number of shards")
+    if len(given) < count:
+        absent = next(i for i in range(count) if (i, count) not in set(given))
+        raise InputError(
+            f"{count - len(given):,} of the shards are missing, first {absent}/{count}"
+        )
+    # Shards share facts, and a reply that arrived in any of them will do.
+    facts = pl.concat(run.facts for run in runs).sort(
+        pl.col("status") == "error", maintain_order=True
+    )
+    facts = facts.unique([*FACT_NAMES, "repeat"], keep="first").sort("repeat", *FACT_NAMES)
+    usage = _total([own["usage"] for own in manifests if own["usage"]])
+    merged = Run({**manifests[0], "usage": usage}, facts, pl.concat(run.scan for run in runs))
+    if out is not None:
+        merged.save(out)
+    return merged
+
+
+def _unsharded(manifest: RunManifest) -> RunManifest:
+    design = manifest["design"].copy()
+    del design["shard"]
+    return {**manifest, "design": design}
+
+
+def _total(usages: list[Usage]) -> Usage | None:
+    if not usages:
+        return None
+    each: list[Any] = usages
+    total = {
+        **usages[0],
+        "failure": next((u["failure"] for u in usages if u["failure"]), None),
+    }
+    for key in ("replies", "input_tokens", "output_tokens", "cost"):
+        amounts = [usage[key] for usage in each]
+        total[key] = None if None in amounts else sum(amounts)
+    for key in ("served_by", "adapted"):
+        total[key] = sorted({text for usage in each for text in usage[key]})
+    return cast(Usage, total)

@@ -1,0 +1,192 @@
+"""One model's replies to one prompt over one base."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+
+import polars as pl
+
+from earcore.answers import read_answers
+from earcore.core.files import FilePath
+from earcore.core.folders import open_folder, result_folders, save_folder
+from earcore.core.intervals import over_facts
+from earcore.core.limits import require_memory
+from earcore.core.manifests import RunManifest
+from earcore.core.schema import FACT_NAMES, RELATIONS, STATUS
+from earcore.models import methods
+from earcore.models.baselines import BASELINES, Baseline
+from earcore.probing.metrics import METRICS
+from earcore.probing.runs.sample_size import estimates
+from earcore.probing.scores.judge import Judge
+from earcore.tables.text import as_html
+
+PROBE_BYTES = 1000  # a probe's sentence, reply and bookkeeping
+MOST_HELD_QUADS = 2_000_000
+
+Probes = tuple[pl.DataFrame, pl.LazyFrame]
+
+
+class Run:
+    """Made by `probe`, `score_replies`, `merge` and `open_run`."""
+
+    def __init__(
+        self, manifest: RunManifest, facts: pl.DataFrame, quads: pl.DataFrame | pl.LazyFrame
+    ) -> None:
+        self.manifest = manifest
+        self.facts = _with_named_logprobs(facts.lazy(), None).collect()
+        """subject, element, count, repeat, sentence, reply, answer and status."""
+        self.scan = _with_named_logprobs(quads.lazy(), RELATIONS)
+        """The quads as a lazy frame, for a run that is larger than memory."""
+
+    @cached_property
+    def quads(self) -> pl.DataFrame:
+        """`expand`'s columns, and those that `facts` adds."""
+        require_memory(self.size, "quads", PROBE_BYTES / 4)
+        return self.scan.collect()
+
+    @cached_property
+    def size(self) -> int:
+        """The quads, times their repeats."""
+        return int(self.scan.select(pl.len()).collect().item())
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, [self.manifest["model"]["name"], self.prompt_name]))
+
+    @property
+    def prompt_name(self) -> str | None:
+        """None for a baseline, which reads no prompt."""
+        is_baseline = self.manifest["model"]["method"] == methods.BASELINE
+        return None if is_baseline else self.manifest["prompt"]["name"]
+
+    @cached_property
+    def missing(self) -> int:
+        """How many replies never arrived. Running the same probe again asks for just those."""
+        failed = (pl.col("status") == "error").sum()
+        return int(self.facts.select(failed).item() + self.scan.select(failed).collect().item())
+
+    @cached_property
+    def answered(self) -> list[Probes]:
+        """For each repeat, the facts and quads that count: those with all their replies."""
+        repeats = range(self.manifest["repeats"])
+        each = [(self.facts.filter(repeat=i), self.scan.filter(repeat=i)) for i in repeats]
+        return [_without_errors(*probes) for probes in each] if self.missing else each
+
+    @cached_property
+    def judges(self) -> list[tuple[Judge, pl.LazyFrame]]:
+        return [(Judge(facts), quads) for facts, quads in self.answered]
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        """`score`'s columns, a sample's `estimate` and `sampling_error`, and repeats' `spread`."""
+        design, each = self.manifest["design"], []
+        # A shard of a sample is no sample of the whole space.
+        is_sample = "seed" in design and "shard" not in design
+        for (judge, quads), (facts, _) in zip(self.judges, self.answered, strict=True):
+            shares = judge.shares(quads)
+            each.append(
+                estimates(shares, judge, facts, self.manifest) if is_sample else over_facts(shares)
+            )
+        return mean_of_repeats(each, ["metric"])
+
+    def baseline(self, name: str) -> "Run":
+        """What `presence`, `random` or `majority` answers to this run's facts and quads."""
+        baseline = Baseline(name)
+
+        def answered(probes: pl.LazyFrame) -> pl.LazyFrame:
+            probes = probes.filter(repeat=0).drop("logprobs", "coverage", strict=False)
+            answer, status = baseline.answer(probes), pl.lit("ok", STATUS)
+            return probes.with_columns(reply=answer.cast(pl.String), status=status, answer=answer)
+
+        model = {"name": f"baseline:{name}", "method": baseline.method}
+        manifest: RunManifest = {**self.manifest, "model": model, "repeats": 1, "usage": None}
+        return Run(manifest, answered(self.facts.lazy()).collect(), answered(self.scan))
+
+    def reread(self) -> "Run":
+        """This run with its raw replies read by this version of `canonicalise`."""
+        facts = read_answers(self.facts, "count")
+        if self.size <= MOST_HELD_QUADS:
+            return Run(self.manifest, facts, read_answers(self.quads, "relation"))
+        quads = self.scan.map_batches(
+            lambda batch: read_answers(batch, "relation"),
+            predicate_pushdown=False,
+            projection_pushdown=False,
+            streamable=True,
+        )
+        return Run(self.manifest, facts, quads)
+
+    def save(self, folder: FilePath) -> None:
+        """Write the run into a folder that is new, empty or holds this same run."""
+        frames = {"facts": self.facts.lazy(), "quads": self.scan, "scores": self.scores.lazy()}
+        frames = {name: _with_listed_logprobs(frame) for name, frame in frames.items()}
+        save_folder(folder, self.manifest, frames, complete=not self.missing)
+
+    def scores_as_text(self) -> dict[str, str]:
+        return {
+            metric: "-" if value is None else f"{value:.3f} [{low:.2f},{high:.2f}]"
+            for metric, value, low, high in self.scores["metric", "value", "low", "high"].rows()
+        }
+
+    def _repr_html_(self) -> str:
+        """For a notebook: its scores beside the baselines'."""
+        runs = [self, *map(self.baseline, BASELINES)]
+        return as_html(pl.DataFrame({"model": run.label} | run.scores_as_text() for run in runs))
+
+    def __repr__(self) -> str:
+        values = dict(self.scores.select("metric", "value").rows())
+        scores = ", ".join(f"{m}={values[m]:.3f}" for m in METRICS if values[m] is not None)
+        return f"<Run {self.label}: {scores}>"
+
+
+def mean_of_repeats(each: list[pl.DataFrame], keys: list[str]) -> pl.DataFrame:
+    if len(each) == 1:
+        return each[0]
+    groups = pl.concat(each).group_by(keys, maintain_order=True)
+    means = groups.agg(
+        pl.col(pl.Float64).mean(),
+        pl.col(pl.Int64, pl.Boolean).exclude(keys).min(),
+        spread=pl.col("value").std(),
+    )
+    return means.select(*each[0].columns, "spread")
+
+
+def _with_named_logprobs(probes: pl.LazyFrame, options: Iterable[str] | None) -> pl.LazyFrame:
+    """Folders hold a list in the options' order. A fact's options are the counts from 0 up."""
+    if not isinstance(probes.collect_schema().get("logprobs"), pl.List):
+        return probes
+    logprobs = pl.col("logprobs").list
+    options = options or map(str, range(probes.select(logprobs.len().max()).collect().item() or 1))
+    return probes.with_columns(logprobs.to_struct(fields=list(options)))
+
+
+def _with_listed_logprobs(probes: pl.LazyFrame) -> pl.LazyFrame:
+    if "logprobs" not in probes.collect_schema():
+        return probes
+    listed = pl.concat_list(pl.col("logprobs").struct.unnest())
+    return probes.with_columns(logprobs=pl.when(pl.col("logprobs").is_not_null()).then(listed))
+
+
+def _without_errors(facts: pl.DataFrame, quads: pl.LazyFrame) -> Probes:
+    failed, arrived = facts.filter(status="error").select(FACT_NAMES), pl.col("status") != "error"
+    for suffix in ("_a", "_b"):
+        names = failed.select(pl.all().name.suffix(suffix))
+        quads = quads.join(names.lazy(), on=names.columns, how="anti", maintain_order="left")
+    return facts.filter(arrived), quads.filter(arrived)
+
+
+def as_run(run: Run | FilePath) -> Run:
+    return run if isinstance(run, Run) else open_run(run)
+
+
+def as_runs(given: Run | FilePath | Iterable[Run | FilePath]) -> list[Run]:
+    """A folder that holds run folders stands for all of them."""
+    runs: list[Run] = []
+    for one in [given] if isinstance(given, Run | str | os.PathLike) else given:
+        runs += [one] if isinstance(one, Run) else map(open_run, result_folders([one]))
+    return runs
+
+
+def open_run(folder: FilePath) -> Run:
+    """Open a run folder. The quads of a large run are read only as they are needed."""
+    manifest, (facts, quads) = open_folder(folder, "run", ["facts", "quads"], MOST_HELD_QUADS)
+    return Run(manifest, facts.collect(), quads)

@@ -1,0 +1,73 @@
+"""The sampling error of a run, and how large a sample a given precision needs."""
+
+import math
+
+import polars as pl
+
+from earcore.core.intervals import Z, over_facts, sampling_error
+from earcore.core.manifests import RunManifest
+from earcore.core.options import changed
+from earcore.core.schema import FACT_NAMES
+from earcore.models import methods
+from earcore.probing.kb.loading import load_kb
+from earcore.probing.options import Design
+from earcore.probing.scores.exact import ExactScores, baseline_scores
+from earcore.probing.scores.judge import Judge
+from earcore.probing.space.quads import Space
+
+
+def estimates(
+    shares: pl.DataFrame, judge: Judge, facts: pl.DataFrame, manifest: RunManifest
+) -> pl.DataFrame:
+    """The scores, exact where the facts allow it, and otherwise with their `sampling_error`."""
+    exact, size = _exact(judge, facts, manifest), manifest["space"]
+    # A quad and its mirror are one draw, and at worst they always agree.
+    copies = 1 + manifest["design"]["both_orders"]
+    values, errors = [], []
+    for metric, value, n, variance in shares["metric", "value", "n", "sampling_variance"].rows():
+        values.append(exact.get(metric, value))
+        # No finite-population correction: one stratum may be asked whole and another hardly at all.
+        unasked = 1 if manifest["design"].get("stratify") else 1 - n / size
+        is_open = n and metric not in exact
+        errors.append(
+            sampling_error(value, variance * copies, n / copies, unasked) if is_open else None
+        )
+    return over_facts(shares.with_columns(value=pl.Series(values, dtype=pl.Float64))).with_columns(
+        estimate=~pl.col("metric").is_in(list(exact)) & (pl.col("n") < size),
+        sampling_error=pl.Series(errors, dtype=pl.Float64).set(
+            shares["metric"].is_in(list(exact)), 0
+        ),
+    )
+
+
+def _exact(judge: Judge, facts: pl.DataFrame, manifest: RunManifest) -> dict[str, float | None]:
+    design = manifest["design"]
+    if (
+        len(facts) ** 2 < manifest["space"]
+        or (whole := ExactScores(judge, design)).size != manifest["space"]
+    ):
+        return {}
+    if manifest["model"]["method"] != methods.BASELINE:
+        return whole.values()
+    space = Space(
+        load_kb(facts.select(*FACT_NAMES, "count"), unlisted="unknown"), **changed(Design, design)
+    )
+    name = (manifest["model"].get("source") or manifest["model"]["name"]).removeprefix("baseline:")
+    return whole.values() | baseline_scores(name, whole, space.sampler.relation_sizes())
+
+
+def first_sample(precision: float) -> int:
+    """Enough to estimate the size needed, and no more than a score near 0 or 1 needs."""
+    return math.ceil(Z**2 / precision)
+
+
+def largest_sample(precision: float, space: Space) -> int:
+    """The size for the worst case, a score of one half."""
+    copies = 1 + space.design["both_orders"]
+    return next_sample(1, Z / 2 * math.sqrt(copies), precision, space.size)
+
+
+def next_sample(n: int, error: float, precision: float, size: int) -> int:
+    """The squared error is proportional to 1 / n - 1 / size. 3% is added, to save a round."""
+    needed = 1 / ((precision / error) ** 2 * (1 / n - 1 / size) + 1 / size)
+    return min(size, max(n + 2, math.ceil(1.03 * needed)))

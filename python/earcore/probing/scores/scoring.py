@@ -1,0 +1,57 @@
+"""From answers to the metrics."""
+
+from typing import Literal
+
+import polars as pl
+
+from earcore.core.errors import InputError, require_choice
+from earcore.core.intervals import over_facts
+from earcore.core.options import checks_keywords
+from earcore.probing.scores.exact import ExactScores
+from earcore.probing.scores.judge import Judge
+from earcore.probing.space.quads import Space
+from earcore.tables.reading import TableSource
+
+Grouping = Literal["subject", "element", "relation", "zeros"]
+
+
+@checks_keywords
+def score(facts: TableSource, quads: TableSource, by: Grouping | None = None) -> pl.DataFrame:
+    """Score a model's answers. Each metric is a share of quads.
+
+    Args:
+        facts: subject, element, count, and the model's count as `answer`.
+        quads: subject_a, element_a, subject_b, element_b, and the model's relation as `answer`.
+            Any subset, in any order. In both frames a null answer is unreadable, and so wrong.
+            A `weight` column, as a stratified sample has, is used. A Parquet file or a lazy
+            frame is read a batch at a time, and may be larger than memory.
+        by: Score each `subject`, `element`, true `relation` or number of `zeros` among the two
+            true counts apart. A quad counts for both of its subjects, and both of its elements.
+
+    Returns:
+        metric, value and n, after the group's column if there is one; and `low` and `high`, the
+        95% interval for where the value would lie on other facts of the same kind.
+    """
+    require_choice("by", by, [None, "subject", "element", "relation", "zeros"])
+    return over_facts(Judge(facts).shares(quads, by))
+
+
+def score_space(space: Space, facts: TableSource) -> pl.DataFrame:
+    """`fact_1`, `fact_2`, `both_facts` and `solver`, exactly, for a space too large to visit.
+
+    Args:
+        space: The quads to score over.
+        facts: All of `space.kb.facts()`, with the model's count as `answer`.
+
+    Returns:
+        metric, value and n.
+    """
+    counts = ExactScores(Judge(facts), space.design)
+    if counts.size != space.size:
+        raise InputError(
+            f"these facts make {counts.size:,} quads, and the space has {space.size:,}; "
+            "every fact of the base needs a row, zeros included"
+        )
+    rows = [(metric, value, space.size) for metric, value in counts.values().items()]
+    schema = pl.Schema({"metric": pl.String, "value": pl.Float64, "n": pl.Int64})
+    return pl.DataFrame(rows, schema, orient="row")

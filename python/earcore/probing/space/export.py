@@ -1,0 +1,47 @@
+"""Writing a space to a file, a batch at a time."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from earcore.core.errors import InputError, explaining
+from earcore.core.files import FilePath, nearest_folder
+from earcore.core.limits import require_room
+from earcore.probing.prompts import add_prompts, load_template
+from earcore.probing.space.selection import Selection
+from earcore.tables.writing import output_format, write_table
+
+BATCH_ROWS = 2**18
+
+
+def export(
+    selection: Selection, quads_file: Path, facts_file: Path | None, prompt: FilePath | None
+) -> None:
+    """Write the quads, and the facts if they have a file, with their prompts if one is named."""
+    template = None if prompt is None else load_template(prompt, selection.space.kb)
+
+    def prepared(probes: pl.DataFrame) -> pl.DataFrame:
+        return probes if template is None else add_prompts(probes, template)
+
+    def batches(*_: object) -> Iterator[pl.DataFrame]:
+        return map(prepared, selection.batches(BATCH_ROWS))
+
+    if facts_file and facts_file.resolve() == quads_file.resolve():
+        raise InputError("the facts and the quads need a file each")
+    first = prepared(next(selection.batches(100)))
+    _require_disk(selection.size, first, quads_file)
+    if facts_file:
+        write_table(prepared(selection.facts).lazy(), facts_file)
+    write_table(register_io_source(batches, schema=first.schema), quads_file)
+
+
+def _require_disk(quads: int, first: pl.DataFrame, path: Path) -> None:
+    text = {".csv": first.write_csv(), ".jsonl": first.write_ndjson()}.get(output_format(path))
+    # Parquet packs a quad into about a byte.
+    row_bytes = len(text) / max(1, len(first)) if text else 1
+    with explaining(f"cannot write {path}", OSError):
+        free = shutil.disk_usage(nearest_folder(path.parent)).free
+    require_room(quads, "quads", row_bytes, free, "disk")

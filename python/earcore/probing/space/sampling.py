@@ -1,0 +1,76 @@
+"""Uniform and stratified samples. rust/space/strata.rs says how quads are found."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import polars as pl
+
+from earcore import _core
+from earcore.core.errors import InputError, TooLargeError, require_choice, require_whole
+from earcore.core.limits import require_memory
+from earcore.core.schema import FACT_NAMES, relation_between
+from earcore.probing.kb.base import KnowledgeBase
+from earcore.probing.options import Strata
+
+_SCRATCH_BYTES = 200  # a quad
+
+
+@dataclass(frozen=True)
+class Sampler:
+    kb: KnowledgeBase
+    one_order: _core.Space
+    mirrored: bool
+    """Each quad that is drawn brings its mirror."""
+
+    def relation_sizes(self) -> list[int]:
+        less, same, more = self.one_order.stratum_sizes("relation")
+        return [less + more, 2 * same, less + more] if self.mirrored else [less, same, more]
+
+    def draw(self, n: int, seed: int, stratify: Strata | None) -> pl.DataFrame:
+        require_whole("n", n, 0)
+        require_whole("seed", seed, 0)
+        require_choice("stratify", stratify, [None, *get_args(Strata)])
+        if seed >= 2**64:
+            raise InputError("seed must be below 2**64")
+        copies, sizes = 1 + self.mirrored, self.one_order.stratum_sizes(stratify)
+        n = min(int(n), copies * sum(sizes))
+        require_memory(n, "quads", _SCRATCH_BYTES)
+        wanted = _equal_shares(-(-n // copies), sizes)
+        if n and (strata := sum(map(bool, sizes))) > sum(wanted):
+            raise InputError(f"a sample by {stratify} needs at least {copies * strata:,} quads")
+        sides = self.one_order.sample(stratify, wanted, int(seed), self.mirrored)
+        if sides is None:
+            raise TooLargeError(
+                "some of these quads are too rare among the pairs of facts to be drawn; "
+                "take a smaller sample, or one that is not stratified"
+            )
+        quads = self._frame(sides).head(n)
+        if stratify is None:
+            return quads
+        rows = pl.Series(wanted, dtype=pl.Int64) * copies
+        stratum = pl.int_range(len(sizes), eager=True).repeat_by(rows)
+        stratum = stratum.explode(empty_as_null=False).head(n)
+        size = pl.lit(
+            pl.Series([float(copies * size) for size in sizes], dtype=pl.Float64).gather(stratum)
+        )
+        return quads.with_columns(weight=size / pl.len().over(pl.lit(stratum)))
+
+    def _frame(self, sides: "list[list[_core.ArrowArray]]") -> pl.DataFrame:
+        columns = []
+        for suffix, (*names, counts) in zip(["_a", "_b"], sides, strict=True):
+            for name, codes in zip(FACT_NAMES, names, strict=True):
+                enum = self.kb.enums[name]
+                columns.append(pl.lit(pl.Series(codes)).cat.to(enum).alias(name + suffix))
+            dtype = pl.Int32 if self.kb.largest_count < 2**31 else pl.Int64
+            columns.append(pl.lit(pl.Series(counts)).cast(dtype).alias("count" + suffix))
+        relation = relation_between(pl.col("count_a"), pl.col("count_b"))
+        return pl.select(columns).with_columns(relation=relation)
+
+
+def _equal_shares(n: int, sizes: list[int]) -> list[int]:
+    """What a small stratum cannot give goes to the larger ones."""
+    shares = [0] * len(sizes)
+    for done, stratum in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[stratum] = min(sizes[stratum], n // (len(sizes) - done))
+        n -= shares[stratum]
+    return shares

@@ -1,0 +1,67 @@
+"""The common kinds of chart, and turning charts into pictures with no browser and no network."""
+
+from pathlib import Path
+
+import altair as alt
+import polars as pl
+import vl_convert
+
+from earcore.core.errors import InputError
+from earcore.core.files import FilePath, replacing
+
+Figure = alt.Chart | alt.LayerChart | alt.FacetChart
+
+SHARE = alt.Scale(domain=[0, 1])
+PERCENT = alt.Axis(format="%", tickCount=5)
+WIDTH = 240
+_STYLE = {"axis": {"labelFontSize": 11, "titleFontWeight": "normal"}, "view": {"stroke": None}}
+
+
+def chart(frame: pl.DataFrame) -> alt.Chart:
+    return alt.Chart({"values": frame.fill_nan(None).to_dicts()})
+
+
+def shares(frame: pl.DataFrame, title: str, scale: alt.Scale = SHARE) -> Figure | None:
+    """A bar for each name in the first column, with its interval if it has one."""
+    rows = frame.drop_nulls("value").with_columns(name=pl.first().cast(pl.String))
+    if rows.is_empty():
+        return None
+    base = chart(rows).encode(
+        y=alt.Y("name:N", sort=None, title=None, axis=alt.Axis(labelLimit=200))
+    )
+    bars = base.mark_bar().encode(x=alt.X("value:Q", title=title, scale=scale, axis=PERCENT))
+    ends = [base.mark_rule().encode(x="low:Q", x2="high:Q")] if "low" in rows.columns else []
+    return alt.layer(bars, *ends).properties(width=WIDTH)
+
+
+def grouped_shares(frame: pl.DataFrame, columns: dict[str, str], title: str) -> Figure | None:
+    """For each name in the first column a bar for each of `columns`, which maps to the legend."""
+    wide = frame.select(
+        pl.first().alias("name"), **{label: name for name, label in columns.items()}
+    )
+    rows = wide.unpivot(index="name", variable_name="series").drop_nulls()
+    if rows.is_empty():
+        return None
+    bars = chart(rows).mark_bar().encode(
+        x=alt.X("value:Q", title=title, scale=SHARE, axis=PERCENT),
+        y=alt.Y("name:N", sort=None, title=None, axis=alt.Axis(labelLimit=200)),
+        yOffset=alt.YOffset("series:N", sort=None),
+        color=alt.Color("series:N", sort=None, title=None, legend=alt.Legend(orient="top")),
+    )  # fmt: skip
+    return bars.properties(width=WIDTH, height=alt.Step(14))
+
+
+def as_svg(figure: Figure) -> str:
+    spec = figure.to_dict(validate=False)
+    return vl_convert.vegalite_to_svg(spec, config=_STYLE, allowed_base_urls=[])
+
+
+def save_figure(figure: Figure, path: FilePath) -> None:
+    """Write a figure as SVG or PNG."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in (".svg", ".png"):
+        raise InputError(f"cannot write {path}: its name must end in .svg or .png")
+    svg = as_svg(figure)
+    with replacing(path) as draft:
+        is_png = path.suffix.lower() == ".png"
+        draft.write_bytes(vl_convert.svg_to_png(svg, scale=2) if is_png else svg.encode())

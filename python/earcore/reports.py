@@ -1,0 +1,85 @@
+"""Reports on results of any kind: each task's sections, put on one page."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from earcore.core.errors import InputError
+from earcore.core.files import FilePath
+from earcore.core.folders import read_manifest, result_folders
+from earcore.core.options import checks_keywords
+from earcore.nli.figures import nli_figures
+from earcore.nli.results import KIND, Results, open_results
+from earcore.nli.sections import nli_section
+from earcore.probing.analyses.analysis import analyse
+from earcore.probing.results.figures import run_figures
+from earcore.probing.results.sections import run_sections
+from earcore.probing.results.summary import brief
+from earcore.probing.results.table import table
+from earcore.probing.runs.run import Run, open_run
+from earcore.reporting.charts import Figure
+from earcore.reporting.page import MOST_PROBES, require_replaceable, save_page
+from earcore.reporting.section import Section
+
+Source = Run | Results | FilePath
+
+
+@checks_keywords
+def report(
+    runs: Source | Sequence[Source], out: FilePath = "report.html", *, subjects: Sequence[str] = ()
+) -> Path:
+    """Write the findings, the scores, the figures and a list of probes into one HTML file.
+
+    Args:
+        runs: Runs, NLI results, or their folders.
+        out: The file. It may replace an earlier report, and nothing else.
+        subjects: The subjects whose predicted counts are drawn. By default the three most biased.
+    """
+    path = Path(out).expanduser()
+    require_replaceable(path)
+    sources = runs if isinstance(runs, list | tuple) else [runs]
+    save_page(Report(sources, subjects).sections, path)  # type: ignore[arg-type]
+    return path
+
+
+def figures(run: Source, *, subjects: Sequence[str] = ()) -> dict[str, Figure]:
+    """A report's figures as Altair charts, by title. `save_figure` writes one as SVG or PNG."""
+    opened, *others = _open(run)
+    if others:
+        raise InputError(f"{run} holds several runs; name the folder of one")
+    if isinstance(opened, Results):
+        return nli_figures(opened.scores)
+    return run_figures(analyse(opened), subjects)
+
+
+def _open(source: Source) -> Sequence[Run | Results]:
+    if isinstance(source, Run | Results):
+        return [source]
+    return [
+        open_results(folder) if read_manifest(folder).get("kind") == KIND else open_run(folder)
+        for folder in result_folders([source])
+    ]
+
+
+class Report:
+    def __init__(self, sources: Sequence[Source], subjects: Sequence[str]) -> None:
+        opened = [result for source in sources for result in _open(source)]
+        if not opened:
+            raise InputError("a report needs a run")
+        self._subjects = [subjects] if isinstance(subjects, str) else subjects
+        self._runs = [result for result in opened if isinstance(result, Run)]
+        self._nli = [result for result in opened if isinstance(result, Results)]
+        self._most_probes = MOST_PROBES // len(opened) + 1
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        nli = [nli_section(results, self._most_probes) for results in self._nli]
+        return run_sections(self._runs, self._subjects, self._most_probes) + nli
+
+    def table(self, *, is_for_reading: bool) -> pl.DataFrame:
+        """The runs' scores, or if there are no runs, the NLI scores."""
+        if not self._runs:
+            return pl.concat((results.scores for results in self._nli), how="diagonal")
+        return brief(self._runs) if is_for_reading else table(self._runs)

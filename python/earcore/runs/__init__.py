@@ -1,1 +1,0 @@
-"""Runs: planning, making, saving and summarising them."""
