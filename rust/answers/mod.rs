@@ -9,7 +9,6 @@ mod found;
 mod lexicon;
 mod number;
 mod probe;
-mod slot;
 mod thinking;
 mod words;
 mod yes_no;
@@ -53,9 +52,11 @@ impl Reader {
         if self.kind == Kind::YesNo {
             return self.search(&yes_no::without_quotations(reply, sentence), "");
         }
-        match slot::read(self.kind, reply, sentence) {
-            Some(value) => Reading::Value(value),
-            None => self.search(reply, sentence),
+        match reply {
+            "<" | "=" | ">" if self.kind == Kind::Relation => {
+                Reading::Value("<=>".find(reply).unwrap_or(0) as i64)
+            }
+            _ => self.search(reply, sentence),
         }
     }
 

@@ -141,7 +141,6 @@ impl Scorer {
             "element" => Grouping::Element,
             "relation" => Grouping::Relation,
             "zeros" => Grouping::Zeros,
-            "implied" => Grouping::Implied,
             _ => return Err(PyValueError::new_err(format!("no grouping {by:?}"))),
         };
         let sums = match is_weighted {

@@ -39,8 +39,6 @@ pub enum Grouping {
     Relation,
     /// By how many of the two true counts are zero.
     Zeros,
-    /// By the relation between the model's own counts; a fourth group lacks one of them.
-    Implied,
 }
 
 /// Takes quads a batch at a time.
@@ -65,7 +63,6 @@ impl<T: Weight> Scorer<T> {
             Grouping::Subject => facts.subjects,
             Grouping::Element => facts.elements,
             Grouping::Relation | Grouping::Zeros => 3,
-            Grouping::Implied => 4,
         };
         Self {
             grouping,

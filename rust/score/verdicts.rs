@@ -77,7 +77,6 @@ impl Verdicts {
             Grouping::Subject => [block.names[0][i], block.names[2][i]],
             Grouping::Element => [block.names[1][i], block.names[3][i]],
             Grouping::Relation => [self.truth(i); 2],
-            Grouping::Implied => [self.implied(i); 2],
             Grouping::Zeros => [is_zero(0) + is_zero(1); 2],
         }
     }

@@ -30,6 +30,12 @@ class Outcome(NamedTuple):
 
 Rule = Callable[[Outcome], bool]
 
+
+def is_relation(part: str, relation: str) -> Rule:
+    """The rule that a quad's `truth`, `implied` or `said` is this relation."""
+    return lambda quad: getattr(quad, part) == relation
+
+
 METRICS: dict[str, Rule] = {
     "fact_1": lambda quad: quad.first_right,
     "fact_2": lambda quad: quad.second_right,

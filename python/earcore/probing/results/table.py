@@ -9,13 +9,17 @@ import polars as pl
 
 from earcore.core.files import FilePath
 from earcore.core.manifests import DesignRecord
-from earcore.core.schema import STATUSES
+from earcore.core.schema import RELATIONS, STATUSES
 from earcore.models.baselines import BASELINES, shares_of_values
 from earcore.probing.analyses.findings import NEAR_CONSTANT
+from earcore.probing.metrics import is_relation
 from earcore.probing.runs.run import Run, as_runs
 from earcore.probing.scores.judge import Judge
 
 BY_ZEROS = ("no_zero", "one_zero", "two_zeros")
+_IMPLIED_AND_SAID = {
+    f"{part} {r}": is_relation(part, r) for part in ("implied", "said") for r in RELATIONS
+}
 
 Row = dict[str, Any]
 
@@ -108,11 +112,8 @@ def design_name(design: DesignRecord) -> str:
 
 def _chance_entailment(judge: Judge, quads: pl.LazyFrame) -> float:
     """The entailment to expect if the relations said were shuffled among the quads."""
-    implied = dict(judge.shares(quads, "implied")["implied", "weight"].rows())
-    said = shares_of_values(quads, "answer").drop_nulls().rows()
-    return float(
-        sum(implied.get(answer, 0) * share for answer, share in said) / (sum(implied.values()) or 1)
-    )
+    implied, said = judge.shares(quads, rules=_IMPLIED_AND_SAID)["value"].reshape((2, 3))
+    return float(implied.dot(said))
 
 
 def _near_constant(probes: pl.LazyFrame) -> str | None:

@@ -101,7 +101,6 @@ class Judge:
         groups = self._names | {
             "relation": pl.Series(RELATIONS, dtype=RELATION),
             "zeros": pl.Series([0, 1, 2]),
-            "implied": pl.Series([*RELATIONS, None], dtype=RELATION),
         }
         keys = (
             groups[by]

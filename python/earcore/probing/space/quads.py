@@ -15,8 +15,8 @@ from earcore.core.options import checks_keywords
 from earcore.core.schema import FACT_NAMES, QUAD_COLUMNS, QUAD_NAMES, relation_between
 from earcore.probing.kb.loading import BaseSource, load_kb
 from earcore.probing.options import Strata
+from earcore.probing.space import tiles
 from earcore.probing.space.sampling import Sampler
-from earcore.probing.space.tiles import Tiles
 
 # Bounds the core's scratch memory, and the wait for Ctrl-C.
 _ROWS_A_CALL = 2**24
@@ -45,7 +45,6 @@ class Space:
         shape = len(self.kb.subjects), len(self.kb.elements)
         self._base = _core.Base(shape, self.kb.unlisted == "zero", [*codes, listed["count"]])
         self._core = _core.Space(self._base, [*map(bool, self.design.values())])
-        self._tiles = Tiles(shape, self.design["both_orders"], self._core.size, self._build)
         self._to_enum = {name: pl.element().cat.to(enum) for name, enum in self.kb.enums.items()}
         self._start, self._end = 0, self._core.size
 
@@ -61,8 +60,11 @@ class Space:
         start = min(self._start + int(offset), self._end)
         end = min(start + int(length), self._end)
         require_memory(end - start, "quads", self._quad_bytes())
-        if self._tiles.suit(end - start):
-            return self._tiles.slice(start, end)
+        subjects, block = len(self.kb.subjects), len(self.kb.elements) ** 2
+        mirrored = self.design["both_orders"]
+        is_complete = end - start == subjects * (subjects - 1) // (2 - mirrored) * block
+        if is_complete and end - start > 2 * tiles.TILE_ROWS * subjects:
+            return tiles.tiled(subjects, block, mirrored, self._build)
         starts = range(start, end, _ROWS_A_CALL) or [start]
         parts = [self._build([(at, min(_ROWS_A_CALL, end - at))]) for at in starts]
         return pl.concat(parts, rechunk=False)
