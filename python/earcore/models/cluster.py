@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from earcore.core.errors import EarcoreError, ModelError, explaining
@@ -25,8 +26,8 @@ RESTARTS = 3
 
 
 class Worker:
-    def __init__(self, spec: str, settings: Settings) -> None:
-        self._spec, self._settings = spec, settings
+    def __init__(self, spec: str, settings: Settings, is_writing: bool) -> None:
+        self._spec, self._settings, self._is_writing = spec, settings, is_writing
         self._model: Model | None = None
 
     def ask(self, requests: list[Request]) -> list[tuple[bytes, Reply]] | EarcoreError:
@@ -34,15 +35,17 @@ class Worker:
         replies: list[tuple[bytes, Reply]] = []
         try:
             self._model = self._model or load_model(self._spec, **self._settings)
-            self._model.ask(requests, replies.extend, Budget())
+            model = self._model.writing() if self._is_writing else self._model
+            model.ask(requests, replies.extend, Budget())
         except EarcoreError as error:
             return error
         return replies
 
 
 class OnRay(Model):
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Model, settings: Settings, is_writing: bool = False) -> None:
         self._model, self._workers = model, settings["workers"]
+        self._given, self._is_writing = settings, is_writing
         own = {name: value for name, value in settings.items() if name in model.takes}
         self._settings = changed(
             Settings, own | {"ray": False, "dtype": model.description["dtype"]}
@@ -50,6 +53,15 @@ class OnRay(Model):
         self.origin, self.takes = model.origin, [*model.takes, "workers"]
         self.name, self.method, self.description = model.name, model.method, model.description
         self.labels = model.labels
+        self.takes_when_writing = model.takes_when_writing
+
+    def writing(self) -> Model:
+        self._writer.name = self.name
+        return self._writer
+
+    @cached_property
+    def _writer(self) -> "OnRay":
+        return self if self._is_writing else OnRay(self._model.writing(), self._given, True)
 
     def identity(self, options: Options) -> object:
         return self._model.identity(options)
@@ -93,7 +105,8 @@ class OnRay(Model):
             max_restarts=RESTARTS,
             max_task_retries=RESTARTS,
         )
-        workers = [start.remote(self._model.pinned_name, self._settings) for _ in range(count)]
+        arguments = self._model.pinned_name, self._settings, self._is_writing
+        workers = [start.remote(*arguments) for _ in range(count)]
         try:
             yield workers
         finally:

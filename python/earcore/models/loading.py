@@ -42,24 +42,34 @@ def load_model(
     """
     given = _origin(model)
     tokenizer = given.tokenizer if tokenizer is None else tokenizer
-    return _open(Origin(given.source, name or given.name, tokenizer, given.settings | own), {})
+    origin = Origin(given.source, name or given.name, tokenizer, given.settings | own)
+    # The prompts are not known yet. `load_models` checks the settings again once they are.
+    return _open(origin, {}, may_write=True)
 
 
 def load_models(
-    models: Sequence[ModelSource], options: Mapping[str, object], also_used: Collection[str] = ()
+    models: Sequence[ModelSource],
+    options: Mapping[str, object],
+    also_used: Collection[str] = (),
+    *,
+    working: Collection[bool] = (False,),
 ) -> list[Model]:
-    """The distinct models of a command. Its settings apply where a model has none of its own."""
+    """The distinct models of a command. Its settings apply where a model has none of its own.
+
+    `working` says for each of the command's prompts whether it will go to `Model.writing()`.
+    """
     shared, opened = changed(Settings, options), list[Model]()
     origins = [_origin(model) for model in models]
     for i, origin in enumerate(origins):
         if origin not in origins[:i]:
-            opened.append(_open(origin, shared))
+            opened.append(_open(origin, shared, may_write=any(working)))
+    for model in (model for model in opened if model.method != methods.BASELINE):
+        for option in changed(Settings, shared | model.origin.settings):
+            if option in _BINDS_EVERY_MODEL and option not in _takes(model, all(working)):
+                raise _no_effect(option, [model])
     for option in shared:
         heirs = [model for model in opened if option not in model.origin.settings]
-        users = [model for model in heirs if option in model.takes]
-        if option in _BINDS_EVERY_MODEL:
-            for model in (m for m in heirs if m not in users and m.method != methods.BASELINE):
-                raise _no_effect(option, [model])
+        users = [model for model in heirs if option in _takes(model, any(working))]
         if not users and option not in also_used:
             raise _no_effect(option, opened)
         if option == "api_key_env" and len({m.description.get("base_url") for m in users}) > 1:
@@ -86,14 +96,18 @@ def _origin(model: ModelSource) -> Origin:
     return Origin(source, name, None, validated(Settings, values))
 
 
-def _open(origin: Origin, shared: Settings) -> Model:
+def _takes(model: Model, may_write: bool) -> set[str]:
+    return {*model.takes, *(model.takes_when_writing if may_write else ())}
+
+
+def _open(origin: Origin, shared: Settings, *, may_write: bool) -> Model:
     settings = with_defaults(Settings, shared | origin.settings)
     model = _back_end(origin, settings)
     model.origin, model.name = origin, origin.name or model.name
     if settings["ray"] and "ray" in model.takes:
         with needing_extra("ray", "--ray"):
             model = resolve_name("earcore.models.cluster:OnRay")(model, settings)
-    for option in changed(Settings, origin.settings).keys() - set(model.takes):
+    for option in changed(Settings, origin.settings).keys() - _takes(model, may_write):
         raise _no_effect(option, [model])
     return model
 

@@ -1,7 +1,8 @@
 """What every back end takes and gives: prompts in, replies out."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -10,20 +11,45 @@ from earcore.models import methods
 from earcore.models.budget import Budget, Pricing
 from earcore.models.settings import Settings
 
+PLACEHOLDER = re.compile(r"\{((?:subject|element)_[ab])\}")
+# Up to here a local model scores every count. Beyond, a search for the likeliest is much faster.
+LARGEST_SCORED_COUNT = 300
+
 
 @dataclass(frozen=True)
 class Options:
     """The answers that a model chooses among, if it scores options instead of writing."""
 
-    kind: Literal["count", "relation", "yes_no", "numeral", "label"]
+    kind: Literal["count", "measure", "year", "relation", "yes_no", "numeral", "label"]
     """`numeral` is for NumerSense. `label` is for a classifier, whose prompt is a pair in JSON."""
     largest_count: int = 0
+    words: tuple[tuple[str, ...], ...] = ()
+    """A template's words for less, same and more, in place of the built-in ones.
+
+    An option with no words is not offered. A word may hold placeholders such as `{subject_a}`.
+    """
+    working: bool = False
+    """Whether the prompt asks the model to show its working. See `Model.writing`."""
+
+    @property
+    def placeholders(self) -> list[str]:
+        """The columns of a probe that the words need."""
+        return sorted(
+            {name for own in self.words for word in own for name in PLACEHOLDER.findall(word)}
+        )
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether the answer is a number with too many values to give each a log-probability."""
+        return self.kind in ("measure", "year") or self.largest_count > LARGEST_SCORED_COUNT
 
 
 class Request(NamedTuple):
     key: bytes
     prompt: str
     options: Options
+    names: Mapping[str, str] = {}
+    """The value of each of the options' placeholders, for a model that scores options."""
 
 
 class Reply(NamedTuple):
@@ -65,6 +91,8 @@ class Model(ABC):
     """The revision and the settings that affect its replies."""
     takes: Collection[str] = ()
     """The settings that have an effect on it."""
+    takes_when_writing: Collection[str] = ()
+    """Further settings that have an effect on `writing()`."""
     is_stored = True
     """Whether its replies go into the answer store, or last only as long as the command."""
     pinned_name: str | None = None
@@ -86,6 +114,13 @@ class Model(ABC):
     def identity(self, options: Options) -> object:
         """Everything but the prompt that determines a reply, as JSON data. It keys the store."""
         return [self.origin.source, self.description]
+
+    def writing(self) -> "Model":
+        """The model as it answers a prompt that asks for working: it writes, with room to finish.
+
+        Each call gives the same object. Most back ends always write, and so give themselves.
+        """
+        return self
 
     def start(self, requests: Iterable[Request], budget: Budget) -> None:  # noqa: B027
         """Begin any work that can go on elsewhere while other models are asked."""

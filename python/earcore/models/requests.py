@@ -1,6 +1,7 @@
 """One model's prompts, and which of them the answer store can already answer."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from earcore.core.schema import STATUS
+from earcore.models import methods
 from earcore.models.protocol import Model, Options, Replies, Reply, Request
 from earcore.models.store import Store, digest, reply_key
 
@@ -38,6 +40,11 @@ class Job:
     read: Callable[[pl.DataFrame], pl.DataFrame]
     """Adds the answers to the probes and their replies."""
 
+    @property
+    def name_columns(self) -> list[str]:
+        """The columns that a probe's options are made from. They matter only if it is scored."""
+        return self.options.placeholders if self.model.method in methods.RANKING else []
+
 
 class Requests:
     """Iterates over the distinct requests that the store cannot answer yet."""
@@ -66,9 +73,14 @@ class Requests:
 
     def _keys_of(self, job: Job) -> pl.Series:
         identity = digest(self.model.identity(job.options))
+
+        def key(repeat: int, sentence: str, *names: str) -> bytes:
+            options = json.dumps(names) if names else ""
+            return reply_key(identity, repeat, options + job.opening + sentence)
+
         chunks = (
-            pl.Series([reply_key(identity, i, job.opening + text) for i, text in rows.rows()])
-            for rows in job.probes["repeat", "sentence"].iter_slices(CHUNK)
+            pl.Series([key(*row) for row in rows.rows()])
+            for rows in job.probes["repeat", "sentence", *job.name_columns].iter_slices(CHUNK)
         )
         return pl.concat([pl.Series(dtype=pl.Binary), *chunks])
 
@@ -76,17 +88,17 @@ class Requests:
         start = 0
         for job, keys in zip(self.jobs, self._keys, strict=True):
             is_new, start = self._is_new.slice(start, len(keys)), start + len(keys)
-            rows = job.probes.select("sentence", key=keys, is_new=is_new)
+            rows = job.probes.select("sentence", *job.name_columns, key=keys, is_new=is_new)
             for chunk in rows.iter_slices(CHUNK):
                 yield job, chunk.filter("is_new")
 
     def __iter__(self) -> Iterator[Request]:
         for job, rows in self._chunks():
-            keys = rows["key"].to_list()
-            stored = self._store.get(keys)
-            for key, sentence in zip(keys, rows["sentence"], strict=True):
+            stored, columns = self._store.get(rows["key"].to_list()), job.name_columns
+            for key, sentence, *values in rows["key", "sentence", *columns].rows():
                 if key not in stored:
-                    yield Request(key, job.opening + sentence, job.options)
+                    names = dict(zip(columns, values, strict=True))
+                    yield Request(key, job.opening + sentence, job.options, names)
 
     def receive(self, replies: Replies) -> None:
         for _, reply in replies:

@@ -20,6 +20,8 @@ def spell(options: Options, *, in_sentence: bool = False) -> list[list[str]]:
         # The benchmark's candidates are words, but a reply may well be in digits.
         digits = [[] if in_sentence or word == "no" else [str(n)] for word, n in NUMERSENSE.items()]
         plain = [[word, *more] for word, more in zip(NUMERSENSE, digits, strict=True)]
+    elif options.words:
+        plain = [list(words) for words in options.words]
     else:
         plain = _WORDS.get(options.kind) or _counts(options.largest_count)
     if not in_sentence:

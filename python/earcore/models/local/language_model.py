@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
@@ -36,6 +36,7 @@ from earcore.models.spellings import fill, spell
 # options and the rest on restating the sentence.
 CUE = "Answer:"
 DEFAULT_MAX_TOKENS = 48  # enough to restate a quad's sentence
+WORKING_MAX_TOKENS = 1024
 _LOADERS = {"causal": AutoModelForCausalLM, "encoder-decoder": AutoModelForSeq2SeqLM}
 
 
@@ -60,23 +61,40 @@ def open_checkpoint(checkpoint: Checkpoint, settings: Settings) -> Model:
         case "masked" if settings["generate"]:
             raise ModelError(f"{name} is a masked model, and cannot generate")
         case "masked":
-            return MaskedModel(checkpoint)
+            return MaskedModel(checkpoint, settings)
         case _ if settings["generate"]:
-            return WritingModel(checkpoint, settings["max_tokens"] or DEFAULT_MAX_TOKENS)
+            return WritingModel(checkpoint, settings, DEFAULT_MAX_TOKENS)
         case "encoder-decoder":
-            return EncoderDecoderModel(checkpoint)
-    return (ChatModel if checkpoint.tokenizer.chat_template else SentenceModel)(checkpoint)
+            return EncoderDecoderModel(checkpoint, settings)
+    return (ChatModel if checkpoint.tokenizer.chat_template else SentenceModel)(
+        checkpoint, settings
+    )
 
 
 class LanguageModel(Model):
     """Each method says how a prompt is put to the model, and how a batch of them is run."""
 
-    def __init__(self, checkpoint: Checkpoint, **details: object) -> None:
+    takes_when_writing: Collection[str] = ("max_tokens",)
+
+    def __init__(self, checkpoint: Checkpoint, settings: Settings, **details: object) -> None:
+        self._settings = settings
         self._checkpoint, self._tokenizer = checkpoint, checkpoint.tokenizer
         self.description = {"revision": checkpoint.revision, "dtype": checkpoint.dtype, **details}
 
     def identity(self, options: Options) -> object:
         return ["hf", self._checkpoint.name, self.description, self.spellings(options)]
+
+    def writing(self) -> Model:
+        writer = self._writer
+        writer.name, writer.origin, writer.is_stored = self.name, self.origin, self.is_stored
+        writer.pinned_name, writer.takes = self.pinned_name, {*self.takes, *self.takes_when_writing}
+        return writer
+
+    @cached_property
+    def _writer(self) -> "WritingModel":
+        writer = WritingModel(self._checkpoint, self._settings, WORKING_MAX_TOKENS)
+        writer._writer = writer
+        return writer
 
     def spellings(self, options: Options) -> list[list[str]]:
         return spell(options, in_sentence=self.fills_sentences)
@@ -158,8 +176,8 @@ def _needs_end(options: Options) -> bool:
 class ChatModel(LanguageModel):
     method = methods.OPTIONS_SCORED
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        super().__init__(checkpoint, chat_template=True, cue=CUE)
+    def __init__(self, checkpoint: Checkpoint, settings: Settings) -> None:
+        super().__init__(checkpoint, settings, chat_template=True, cue=CUE)
 
     def render(self, prompt: str) -> str:
         turns = [{"role": "user", "content": prompt}, {"role": "assistant", "content": CUE}]
@@ -191,6 +209,13 @@ class SentenceModel(LanguageModel):
 
 class MaskedModel(LanguageModel):
     method = methods.MASK_FILLED
+    takes_when_writing = ()
+
+    def writing(self) -> Model:
+        raise ModelError(
+            f"{self.name} is a masked model: it fills in a word, and cannot show its working. "
+            "Give it another prompt"
+        )
 
     @cached_property
     @torch.inference_mode(False)
@@ -220,11 +245,12 @@ class EncoderDecoderModel(LanguageModel):
 
 
 class WritingModel(LanguageModel):
-    takes = ("generate", "max_tokens")
+    takes: Collection[str] = ("generate", "max_tokens")
 
-    def __init__(self, checkpoint: Checkpoint, max_tokens: int) -> None:
+    def __init__(self, checkpoint: Checkpoint, settings: Settings, default_limit: int) -> None:
+        max_tokens = settings["max_tokens"] or default_limit
         self._most, self._is_chat = max_tokens, bool(checkpoint.tokenizer.chat_template)
-        super().__init__(checkpoint, chat_template=self._is_chat, max_tokens=max_tokens)
+        super().__init__(checkpoint, settings, chat_template=self._is_chat, max_tokens=max_tokens)
 
     def spellings(self, options: Options) -> list[list[str]]:
         return []
