@@ -1,5 +1,6 @@
 """Groups of options that several commands share."""
 
+import json
 from collections import Counter
 from collections.abc import Callable
 from functools import wraps
@@ -91,4 +92,6 @@ def _for_typer(parameter: Parameter, group: type) -> Parameter:
     # A switch that is off by default needs no --no- form.
     names = ["--" + parameter.name.replace("_", "-")] if parameter.default is False else []
     option = typer.Option(*names, help=options_in(group)[parameter.name].help)
+    if parameter.annotation == dict[str, Any] | None:
+        option.parser, option.metavar = json.loads, "JSON"
     return parameter.replace(annotation=Annotated[parameter.annotation, option])

@@ -21,7 +21,7 @@ BACK_ENDS = {
     "baseline": "earcore.models.baselines:Baseline",
 }
 # A model that ignored one of these would be reported under a condition that it did not meet.
-_BINDS_EVERY_MODEL = ("temperature",)
+_BINDS_EVERY_MODEL = ("temperature", "reasoning_effort", "enable_thinking", "extra_body")
 
 ModelSource = str | Model | Function
 
@@ -83,7 +83,7 @@ def _origin(model: ModelSource) -> Origin:
         return model.origin
     if not isinstance(model, str):
         return Origin(model, None, None, {})
-    source, *parts = re.split(r",\s*([\w-]+)=", model)
+    source, *parts = _split_settings(model)
     texts = {
         key.replace("-", "_"): t.strip() for key, t in zip(parts[::2], parts[1::2], strict=True)
     }
@@ -94,6 +94,16 @@ def _origin(model: ModelSource) -> Origin:
     with explaining(f"a setting of {source} is not valid JSON", ValueError):
         values = {key: json.loads(t) if t.startswith(("[", "{")) else t for key, t in texts.items()}
     return Origin(source, name, None, validated(Settings, values))
+
+
+def _split_settings(model: str) -> list[str]:
+    """The source, then each setting's name and value. A string in JSON may hold a comma and a =."""
+    parts, start = [], 0
+    for found in re.finditer(r'"(?:[^"\\]|\\.)*"|,\s*([\w-]+)=', model):
+        if found[1]:
+            parts += [model[start : found.start()], found[1]]
+            start = found.end()
+    return [*parts, model[start:]]
 
 
 def _takes(model: Model, may_write: bool) -> set[str]:

@@ -1,6 +1,6 @@
 """How a model is run, and what a command may spend."""
 
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 from annotated_types import Ge, Gt, Le, Predicate
 
@@ -32,6 +32,18 @@ class Settings(TypedDict, total=False):
         int | None,
         Ge(1),
         Option("The longest reply, reasoning included. By default 3072 hosted, and 48 local."),
+    ]
+    reasoning_effort: Annotated[
+        Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None,
+        Option("Hosted: how much a reasoning model thinks. By default the service decides."),
+    ]
+    enable_thinking: Annotated[
+        bool | None,
+        Option("Switch thinking on or off in the chat template. By default the template decides."),
+    ]
+    extra_body: Annotated[
+        dict[str, Any] | None,
+        Option('Hosted: more fields for each request, as JSON, such as {"top_p": 0.9}.'),
     ]
     concurrency: Annotated[
         int, Ge(1), Le(4096), Option("The most prompts sent to a server or a function at once.", 64)
