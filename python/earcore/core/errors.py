@@ -12,9 +12,14 @@ EarcoreError
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from earcore.core.terminal import printable
+
 
 class EarcoreError(Exception):
     """The base of every error that bad input or a service causes."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class InputError(EarcoreError, ValueError):

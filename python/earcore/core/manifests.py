@@ -44,6 +44,10 @@ class DesignRecord(TypedDict, total=False):
     """For replies made elsewhere, in place of all the above."""
 
 
+# The note on a reply that shows thinking, although thinking was switched off.
+THOUGHT_ANYWAY = "thought anyway"
+
+
 class Usage(TypedDict):
     replies: int
     input_tokens: int | None
@@ -53,6 +57,8 @@ class Usage(TypedDict):
     served_by: list[str]
     adapted: list[str]
     failure: str | None
+    thought_anyway: NotRequired[int]
+    """How many replies have that note."""
 
 
 class RunManifest(Manifest):

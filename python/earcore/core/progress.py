@@ -13,9 +13,11 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+from earcore.core.terminal import printable
+
 
 def tell(text: str) -> None:
-    print(text, file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def is_interactive() -> bool:
@@ -40,5 +42,5 @@ def progress(title: str, total: int, quiet: bool) -> Iterator[Callable[[int], No
     with Progress(
         *columns, console=console, disable=quiet or not total, refresh_per_second=4
     ) as bar:
-        task = bar.add_task(title, total=total)
+        task = bar.add_task(printable(title), total=total)
         yield lambda steps: bar.advance(task, steps)

@@ -21,6 +21,8 @@ class Pricing:
     max_tokens: int
     needs_key: bool
     """The service takes a key, so it probably charges even if its price is unknown."""
+    extra_bytes: int = 0
+    """What each request holds beside its prompt that may be billed as input."""
 
     def cost(self, input_tokens: float, output_tokens: float) -> float | None:
         if self.price is None:
@@ -29,7 +31,8 @@ class Pricing:
 
     def most(self, prompt: str) -> float:
         """What a request costs at worst: no token is shorter than a byte."""
-        return self.cost(len(prompt.encode()) + MOST_OVERHEAD, self.max_tokens) or 0
+        input_tokens = len(prompt.encode()) + self.extra_bytes + MOST_OVERHEAD
+        return self.cost(input_tokens, self.max_tokens) or 0
 
 
 class Budget:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from earcore.core.manifests import Usage
+from earcore.core.manifests import THOUGHT_ANYWAY, Usage
 from earcore.models.budget import likely_tokens
 from earcore.models.protocol import Model
 from earcore.models.requests import USAGE_COLUMNS, Requests
@@ -74,10 +74,12 @@ def usage(model: Model, replies: Sequence[pl.DataFrame]) -> Usage | None:
     failed = pl.col("status") == "error"
     amounts = pl.col("input_tokens", "output_tokens", "cost")
     texts = pl.col("served", "note").unique().drop_nulls().cast(pl.String).sort().implode()
+    thought = pl.col("note").cast(pl.String).str.contains(THOUGHT_ANYWAY).sum()
     arrived = every.filter(~failed).select(
-        pl.len(), pl.when(~amounts.has_nulls()).then(amounts.sum()), texts
+        pl.len(), pl.when(~amounts.has_nulls()).then(amounts.sum()), texts, thought=thought
     )
     found = arrived.collect(engine="streaming").row(0, named=True)
+    notes = {part for note in found["note"] for part in note.split("; ")}
     return {
         "replies": found["len"],
         "input_tokens": found["input_tokens"],
@@ -85,6 +87,7 @@ def usage(model: Model, replies: Sequence[pl.DataFrame]) -> Usage | None:
         "cost": found["cost"],
         "price": {"price": model.pricing.price, "source": model.pricing.source},
         "served_by": found["served"],
-        "adapted": found["note"],
+        "adapted": sorted(notes - {THOUGHT_ANYWAY}),
+        "thought_anyway": found["thought"],
         "failure": every.filter(failed).select(pl.col("note").first()).collect().item(),
     }

@@ -14,6 +14,7 @@ Function = Callable[[list[str]], Sequence[str | None]]
 
 class FunctionModel(Model):
     takes = ("concurrency", "generate")
+    may_fail_silently = True
 
     def __init__(self, function: Function, name: str | None, settings: Settings) -> None:
         self._function, self._batch_size = function, settings["concurrency"]
@@ -42,6 +43,7 @@ class FunctionModel(Model):
 
 
 def _reply(text: str | None) -> Reply:
-    if text is None:
-        return Reply(None, "error", note="the function returned None")
+    if text is None or not text.strip():
+        what = "None" if text is None else "a blank reply"
+        return Reply(None, "error", note=f"the function returned {what}")
     return Reply(text.encode(errors="replace").decode())

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 from earcore.core.errors import InputError, explaining, needing_extra
 from earcore.core.options import changed, checks_keywords, require_known, validated, with_defaults
+from earcore.core.terminal import printable
 from earcore.models import methods
 from earcore.models.functions import Function, FunctionModel
 from earcore.models.protocol import Model, Origin
@@ -113,7 +114,7 @@ def _takes(model: Model, may_write: bool) -> set[str]:
 def _open(origin: Origin, shared: Settings, *, may_write: bool) -> Model:
     settings = with_defaults(Settings, shared | origin.settings)
     model = _back_end(origin, settings)
-    model.origin, model.name = origin, origin.name or model.name
+    model.origin, model.name = origin, printable(origin.name or model.name)
     if settings["ray"] and "ray" in model.takes:
         with needing_extra("ray", "--ray"):
             model = resolve_name("earcore.models.cluster:OnRay")(model, settings)

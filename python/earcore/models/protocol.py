@@ -52,11 +52,18 @@ class Request(NamedTuple):
     """The value of each of the options' placeholders, for a model that scores options."""
 
 
+# The likeliest tokens at one place in a reply, with their log-probabilities.
+Alternatives = dict[str, float]
+
+
 class Reply(NamedTuple):
     text: str | None
     stop: Literal["refused", "truncated", "error"] | None = None
-    logprobs: list[float] | None = None
-    """Of each option: in the order of `spellings.spell`, or of a classifier's labels."""
+    logprobs: list[float] | Alternatives | None = None
+    """Of each option: in the order of `spellings.spell`, or of a classifier's labels.
+
+    A hosted model gives alternatives, from which `Requests.replies` works these figures out.
+    """
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
@@ -64,6 +71,11 @@ class Reply(NamedTuple):
     """The model that the service says it used."""
     note: str | None = None
     """How the request was adapted to the service, or why no reply arrived."""
+
+    @property
+    def is_blank(self) -> bool:
+        """It says nothing, and was neither refused nor cut off."""
+        return self.stop is None and not (self.text or "").strip()
 
 
 Replies = Sequence[tuple[bytes, Reply]]
@@ -95,6 +107,8 @@ class Model(ABC):
     """Further settings that have an effect on `writing()`."""
     is_stored = True
     """Whether its replies go into the answer store, or last only as long as the command."""
+    may_fail_silently = False
+    """Whether a blank reply is a failure to ask again, and not the model's own last word."""
     pinned_name: str | None = None
     """For a local model: a name that gives the same weights on another machine."""
     labels: Sequence[str] = ()

@@ -10,7 +10,9 @@ import polars as pl
 
 from earcore.core.schema import STATUS
 from earcore.models import methods
-from earcore.models.protocol import Model, Options, Replies, Reply, Request
+from earcore.models.alternatives import option_logprobs
+from earcore.models.protocol import PLACEHOLDER, Model, Options, Replies, Reply, Request
+from earcore.models.spellings import spell
 from earcore.models.store import Store, digest, reply_key
 
 # Prompts become Python objects only this many at a time, which keeps memory flat.
@@ -45,6 +47,16 @@ class Job:
         """The columns that a probe's options are made from. They matter only if it is scored."""
         return self.options.placeholders if self.model.method in methods.RANKING else []
 
+    def logprobs(self, row: int, reply: Reply) -> list[float] | None:
+        """The options' figures for a probe, from the alternatives that a service listed."""
+        if self.options.kind != "relation" or not isinstance(reply.logprobs, dict):
+            return None
+        words = [
+            [PLACEHOLDER.sub(lambda name: self.probes[name[1]][row], word) for word in own]
+            for own in spell(self.options)
+        ]
+        return option_logprobs(reply.text or "", reply.logprobs, words)
+
 
 class Requests:
     """Iterates over the distinct requests that the store cannot answer yet."""
@@ -63,10 +75,17 @@ class Requests:
         name = hashlib.sha256()
         for _, rows in self._chunks():
             name.update(b"".join(rows["key"]))
-            stored = store.get(rows["key"].to_list()).values()
+            stored = self._stored(rows["key"].to_list()).values()
             self.missing -= len(stored)
             self._count(stored)
         self.name = name.hexdigest()[:32]
+
+    def _stored(self, keys: list[bytes]) -> dict[bytes, Reply]:
+        """Earlier releases stored a service's blank replies, which count as missing."""
+        stored = self._store.get(keys)
+        if not self.model.may_fail_silently:
+            return stored
+        return {key: reply for key, reply in stored.items() if not reply.is_blank}
 
     def _count(self, replies: Iterable[Reply]) -> None:
         self.cost += sum(self._unreported_cost if r.cost is None else r.cost for r in replies)
@@ -94,7 +113,7 @@ class Requests:
 
     def __iter__(self) -> Iterator[Request]:
         for job, rows in self._chunks():
-            stored, columns = self._store.get(rows["key"].to_list()), job.name_columns
+            stored, columns = self._stored(rows["key"].to_list()), job.name_columns
             for key, sentence, *values in rows["key", "sentence", *columns].rows():
                 if key not in stored:
                     names = dict(zip(columns, values, strict=True))
@@ -110,16 +129,18 @@ class Requests:
 
     def replies(self) -> list[pl.DataFrame]:
         """For each job, a row of REPLY_SCHEMA for each of its probes."""
-        absent = Reply(None, "error", note=self.failure)
-
-        def read(keys: list[bytes]) -> pl.DataFrame:
-            stored = self._store.get(keys)
-            rows = [tuple(stored.get(key, absent)) for key in keys]
-            return pl.DataFrame(rows, REPLY_SCHEMA, orient="row")
-
         return [
             pl.concat(
-                read(keys[at : at + CHUNK].to_list()) for at in range(0, len(keys) or 1, CHUNK)
+                self._read(job, keys[at : at + CHUNK].to_list(), at)
+                for at in range(0, len(keys) or 1, CHUNK)
             )
-            for keys in self._keys
+            for job, keys in zip(self.jobs, self._keys, strict=True)
         ]
+
+    def _read(self, job: Job, keys: list[bytes], start: int) -> pl.DataFrame:
+        stored, absent = self._stored(keys), Reply(None, "error", note=self.failure)
+        replies = [stored.get(key, absent) for key in keys]
+        for i, reply in enumerate(replies):
+            if isinstance(reply.logprobs, dict):
+                replies[i] = reply._replace(logprobs=job.logprobs(start + i, reply))
+        return pl.DataFrame(list(map(tuple, replies)), REPLY_SCHEMA, orient="row")

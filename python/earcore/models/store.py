@@ -26,6 +26,10 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
+_PUT = """
+    INSERT OR REPLACE INTO replies SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9
+    WHERE NOT EXISTS (SELECT 1 FROM replies WHERE key = ?1 AND NOT is_blank(text, stop))
+"""
 
 
 def cache_folder() -> Path:
@@ -73,6 +77,7 @@ class Store:
                 raise
 
     def _prepare(self) -> None:
+        self._db.create_function("is_blank", 2, lambda text, stop: Reply(text, stop).is_blank)
         ((version,),) = self._run("PRAGMA user_version")
         if version > FORMAT:
             raise StoreError(f"{self._path} was written by a newer earcore; upgrade to open it")
@@ -91,7 +96,7 @@ class Store:
         }
 
     def put(self, replies: Replies) -> None:
-        """The first reply under a key stays, so that all who share the store agree."""
+        """The first reply under a key stays, unless blank, so that all who share the store agree."""
         rows = [
             (key, text, stop, logprobs and json.dumps(logprobs), *usage)
             for key, (text, stop, logprobs, *usage) in replies
@@ -100,7 +105,7 @@ class Store:
             return
         with self._explaining(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            self._db.executemany("INSERT OR IGNORE INTO replies VALUES (?,?,?,?,?,?,?,?,?)", rows)
+            self._db.executemany(_PUT, rows)
 
     def close(self) -> None:
         self._db.close()

@@ -1,32 +1,34 @@
 """Chat requests, and what each response means. Live calls and batches share both."""
 
+import json
 import re
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, Literal
 
 from earcore.core.errors import ModelError
+from earcore.core.manifests import THOUGHT_ANYWAY
+from earcore.core.terminal import printable
+from earcore.models.alternatives import alternatives_at_answer
 from earcore.models.budget import Pricing
+from earcore.models.hosted.complaints import LONGEST_MESSAGE, Complaint
 from earcore.models.hosted.endpoint import Endpoint
+from earcore.models.hosted.form import Form, Parameters
 from earcore.models.hosted.prices import list_price
 from earcore.models.protocol import Reply
 from earcore.models.settings import Settings
 
-# Room for a reasoning model to think, and still within a context of 4,096.
-DEFAULT_MAX_TOKENS = 3072
 LONGEST_WAIT = 300
+# A response may hold this many megabytes, or one for so many tokens with their log-probabilities.
+LARGEST_RESPONSE_MB, TOKENS_PER_MB = 8, 400
 
-_FILTERED = ("content_filter", "content_policy_violation", "invalid_prompt")
 _STOPS: dict[str, Literal["truncated", "refused"]] = {
-    "length": "truncated",
-    "content_filter": "refused",
+    **dict.fromkeys(["length", "max_tokens", "model_length"], "truncated"),
+    **dict.fromkeys(["content_filter", "refusal", "safety", "sensitive"], "refused"),
 }
-
-Parameters = dict[str, Any]
+_ABORTS = ("abort", "aborted", "cancelled", "insufficient_system_resource", "network_error")
 
 
 @dataclass(frozen=True)
@@ -34,32 +36,39 @@ class Failure:
     """A request without a reply. What no retry can mend for any prompt is raised instead."""
 
     cause: str
-    remedy: Literal["retry", "slow down", "adapted", "give up"]
+    remedy: Literal["retry", "slow down", "postpone", "adapted", "shorten", "give up"]
     wait: float | None = None
-    may_be_billed: bool = False
+    cost: float | None = 0
+    """None if the request may have been billed, at a cost that is not known."""
+    is_systematic: bool = False
+    """It is of a kind that strikes every prompt, so it stops a model that has never answered."""
 
 
 class Chat:
     def __init__(self, endpoint: Endpoint, model: str, settings: Settings) -> None:
         self.endpoint, self._model, self._price = endpoint, model, settings["price"]
-        self._wanted: Parameters = {
-            "temperature": float(settings["temperature"]),
-            "max_tokens": settings["max_tokens"] or DEFAULT_MAX_TOKENS,
-        }
-        self.parameters = self._wanted
-        self.description: dict[str, object] = {"base_url": endpoint.url, **self._wanted}
+        self.form = Form(settings, endpoint.is_openai)
+        self.description: dict[str, object] = {"base_url": endpoint.url, **self.form.wanted}
         self.identity = ["openai", model, self.description]
         self.pricing = cache(self._pricing)
+        megabytes = max(LARGEST_RESPONSE_MB, round(self.form.max_tokens / TOKENS_PER_MB))
+        self.largest_response = megabytes * 10**6
+        """In bytes."""
 
     def _pricing(self, batch: bool) -> Pricing:
-        price, source = self._price, "the price given"
+        price, source, extras = self._price, "the price given", self.form.extras
         if price is None:
             price, source = list_price(self.endpoint.url, self._model, batch)
-        return Pricing(price, source, self._wanted["max_tokens"], bool(self.endpoint.key))
+            # Other tiers cost more than the list says.
+            if extras.get("service_tier") not in (None, "auto", "default", "flex"):
+                price, source = None, "unknown"
+        # A field such as a JSON schema is billed as part of the prompt.
+        extra_bytes = len(json.dumps(extras)) if extras else 0
+        return Pricing(price, source, self.form.max_tokens, bool(self.endpoint.key), extra_bytes)
 
-    def body(self, prompt: str) -> dict[str, Any]:
+    def body(self, prompt: str, parameters: Parameters) -> dict[str, Any]:
         messages = [{"role": "user", "content": prompt}]
-        return {"model": self._model, "messages": messages, **self.parameters}
+        return {"model": self._model, "messages": messages, **parameters}
 
     def read(
         self, status: int, headers: Mapping[str, str], body: Any, sent: Parameters, pricing: Pricing
@@ -68,77 +77,71 @@ class Chat:
         if status == 200:
             with suppress(LookupError, TypeError, AttributeError, ValueError):
                 return self._reply(body, sent, pricing)
-        error = body.get("error") or body if isinstance(body, dict) else body
-        if not isinstance(error, dict):
-            error = {"message": error}
-        # Gateways report their upstream's failure inside a 200.
-        if status == 200 and isinstance(error.get("code"), int):
-            status = error["code"]
-        return self._failure(status, headers, error, sent)
+        return self._failure(Complaint.of(status, headers, body), sent)
 
-    def _reply(self, body: Any, sent: Parameters, pricing: Pricing) -> Reply:
-        choice = body["choices"][0]
-        message, finish = choice["message"], choice.get("finish_reason")
-        if finish == "error":
+    def _reply(self, body: Any, sent: Parameters, pricing: Pricing) -> Reply | Failure:
+        choice, usage = body["choices"][0], body.get("usage") or {}
+        # Gemini gives a detail after a colon, and no message with a refusal.
+        finish = str(choice.get("finish_reason")).partition(":")[0].lower()
+        message, stop = choice.get("message") or {}, _STOPS.get(finish)
+        if finish == "error" or choice.get("error"):
             raise ValueError
         text, refusal = message.get("content") or "", message.get("refusal")
         if isinstance(text, list):
             text = "".join(part["text"] for part in text if part["type"] == "text")
-        usage = body.get("usage") or {}
-        tokens: Any = usage.get("prompt_tokens"), usage.get("completion_tokens")
-        is_counted = all(isinstance(n, int) and 0 <= n < 2**31 for n in tokens)
-        if is_counted:
-            # Some services count reasoning in the total alone.
-            tokens = tokens[0], max(tokens[1], (usage.get("total_tokens") or 0) - tokens[0])
+        tokens = _tokens(usage)
+        cost = pricing.cost(*tokens) if tokens else None
+        if finish in _ABORTS:
+            return Failure(
+                f"{self.endpoint.url} broke off its reply ({finish})", "retry", cost=cost
+            )
+        has_thought = _has_thought(message, text, usage)
+        if refusal:
+            stop = "refused"
+        elif not (stop or text.strip()):
+            if not tokens or tokens[1] < self.form.max_tokens:
+                what = "thinking and no answer" if has_thought else "a blank reply"
+                return Failure(f"{self.endpoint.url} sent {what}", "retry", wait=0, cost=cost)
+            stop = "truncated"
+        is_disobedient = has_thought and self.form.forbids_thinking
+        notes = [self.form.accepted(sent), THOUGHT_ANYWAY if is_disobedient else None]
+        is_direct = not (stop or has_thought)
         return Reply(
             self.clean(text or refusal or ""),
-            "refused" if refusal else _STOPS.get(finish),
-            input_tokens=tokens[0] if is_counted else None,
-            output_tokens=tokens[1] if is_counted else None,
-            cost=pricing.cost(*tokens) if is_counted else None,
-            served=self.clean(body.get("model") or "") or None,
-            note=self._changes(sent),
+            stop,
+            alternatives_at_answer(text, choice.get("logprobs"), self.clean) if is_direct else None,
+            *(tokens or (None, None)),
+            cost=cost,
+            served=self.explain(body.get("model") or "") or None,
+            note="; ".join(filter(None, notes)) or None,
         )
 
-    def _failure(
-        self, status: int, headers: Mapping[str, str], error: dict[str, Any], sent: Parameters
-    ) -> Reply | Failure:
-        message = self.explain(str(error.get("message") or error.get("detail") or "no reply"))
-        cause = f"{self.endpoint.url} answered {status}: {message}"
-        codes = error.get("code"), error.get("type")
-        if any(code in _FILTERED for code in codes):
+    def _failure(self, complaint: Complaint, sent: Parameters) -> Reply | Failure:
+        if complaint.is_moderation:
             return Reply("", "refused", None, 0, 0, 0.0)
-        if status in (400, 422) and self._adapt(f"{error.get('param')} {message}", sent):
+        cause = self.cause(complaint)
+        if complaint.is_about_context:
+            advice = f"the prompt and --max-tokens, which is {self.form.max_tokens:,}, must fit in"
+            return Failure(f"{cause}; {advice} the model's context", "shorten")
+        if self.form.adapt(complaint, sent, cause):
             return Failure(cause, "adapted")
-        is_passing = status in (200, 408, 409, 429) or status >= 500
-        is_passing = {"true": True, "false": False}.get(
-            headers.get("x-should-retry", ""), is_passing
-        )
-        is_about_us = status in (401, 402, 403, 404, 405, 407) or 300 <= status < 400
-        if {"insufficient_quota", "model_not_found"} & set(map(str, codes)) or (
-            is_about_us and not is_passing
-        ):
+        if complaint.is_temporary or complaint.is_about_account:
+            return self.retry_or_raise(complaint)
+        if complaint.is_bad_request and self.form.try_without_logprobs(sent):
+            return Failure(cause, "adapted")
+        return Failure(cause, "give up", is_systematic=complaint.is_relayed)
+
+    def retry_or_raise(self, complaint: Complaint) -> Failure:
+        cause, status, wait = self.cause(complaint), complaint.status, complaint.wait
+        if complaint.is_about_account or not complaint.is_temporary:
             raise ModelError(cause + self._advice(status))
-        wait = _told_to_wait(headers)
-        if is_passing and wait and wait > LONGEST_WAIT:
+        if wait and wait > LONGEST_WAIT:
             raise ModelError(f"{cause}; it asks to wait {wait:,.0f} s, so repeat the command then")
-        if not is_passing:
-            return Failure(cause, "give up")
-        return Failure(cause, "slow down" if status in (429, 503) else "retry", wait, status == 200)
+        remedy: Any = "slow down" if status in (429, 503) else "retry"
+        return Failure(cause, remedy, wait or None, None if status == 200 else 0)
 
-    def _adapt(self, complaint: str, sent: Parameters) -> bool:
-        """Change the parameter that the service names. True if sending again may now succeed."""
-        adapted = dict(self.parameters)
-        if "temperature" in complaint:
-            adapted.pop("temperature", None)
-        if "max_tokens" in complaint and "max_tokens" in adapted:
-            adapted["max_completion_tokens"] = adapted.pop("max_tokens")
-        self.parameters = adapted
-        return adapted != sent and ("temperature" in complaint or "max_tokens" in complaint)
-
-    def _changes(self, sent: Parameters) -> str | None:
-        changes = {"temperature": "no temperature", "max_tokens": "max_completion_tokens"}
-        return " and ".join(text for name, text in changes.items() if name not in sent) or None
+    def cause(self, complaint: Complaint) -> str:
+        return f"{self.endpoint.url} answered {complaint.status}: {self.explain(complaint.message)}"
 
     def _advice(self, status: int) -> str:
         if status in (401, 403) and not self.endpoint.key:
@@ -148,20 +151,27 @@ class Chat:
         return ""
 
     def explain(self, message: str) -> str:
-        """A service's error message, fit to show."""
+        """A service's own words, as one short line that is safe to print."""
+        line = " ".join(self.clean(message)[:LONGEST_MESSAGE].split())[:400]
         # OpenAI quotes both ends of a wrong key, with stars between them.
-        return re.sub(r"\S*\*{4}\S*", "[key]", " ".join(self.clean(message).split())[:400])
+        return printable(re.sub(r"\S*\*{4}\S*", "[key]", line) if "****" in line else line)
 
     def clean(self, text: str) -> str:
         """Without the key, and without the half characters that JSON allows."""
         return self.endpoint.redact(text.encode(errors="replace").decode())
 
 
-def _told_to_wait(headers: Mapping[str, str]) -> float | None:
-    with suppress(KeyError, ValueError):
-        return max(0, float(headers["retry-after-ms"]) / 1000)
-    with suppress(KeyError, ValueError):
-        return max(0, float(headers["retry-after"]))
-    with suppress(KeyError, ValueError):
-        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
+def _tokens(usage: dict[str, Any]) -> tuple[int, int] | None:
+    """The input and output tokens, if the service reports them."""
+    counts: Any = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if not all(isinstance(n, int) and 0 <= n < 2**31 for n in counts):
+        return None
+    # Some services count reasoning in the total alone.
+    return counts[0], max(counts[1], (usage.get("total_tokens") or 0) - counts[0])
+
+
+def _has_thought(message: dict[str, Any], text: str, usage: dict[str, Any]) -> bool:
+    inline = text.partition("</think>")[0].replace("<think>", "") if "think>" in text else ""
+    thoughts = message.get("reasoning"), message.get("reasoning_content"), inline
+    hidden = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+    return bool(hidden) or any(str(thought or "").strip() for thought in thoughts)

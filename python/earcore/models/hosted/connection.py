@@ -1,6 +1,5 @@
 """Sending one request."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,10 +9,16 @@ import aiohttp
 import httpx2
 
 from earcore.core.errors import ModelError, explaining
+from earcore.models.hosted.complaints import parsed
 from earcore.models.hosted.endpoint import Endpoint
 
 NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 CONNECT_SECONDS = 20
+
+
+class OversizedError(ModelError):
+    def __init__(self, url: str, most_bytes: int) -> None:
+        super().__init__(f"{url} sent a response of over {most_bytes // 10**6:,} MB, the limit")
 
 
 def is_unsent(error: BaseException) -> bool:
@@ -25,7 +30,8 @@ def is_unsent(error: BaseException) -> bool:
 class Connection:
     """Uses aiohttp, since httpx's connection pool slows down badly under concurrency."""
 
-    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float, most_bytes: int) -> None:
+        self._base_url, self._most_bytes = endpoint.url, most_bytes
         self._url, proxy = f"{endpoint.url}/chat/completions", _proxy_for(endpoint.url)
         # Given to the session instead, the key would also be sent to a proxy.
         self._headers = {"User-Agent": "earcore"} | endpoint.headers
@@ -46,11 +52,12 @@ class Connection:
         async with self._session.post(
             self._url, json=body, headers=self._headers, allow_redirects=False
         ) as response:
-            content = await response.read()
-        try:
-            return response.status, response.headers, json.loads(content)
-        except (ValueError, RecursionError):
-            return response.status, response.headers, content.decode(errors="replace")
+            content = bytearray()
+            async for chunk in response.content.iter_any():
+                content += chunk
+                if len(content) > self._most_bytes:
+                    raise OversizedError(self._base_url, self._most_bytes)
+        return response.status, response.headers, parsed(bytes(content))
 
     async def close(self) -> None:
         await self._session.close()

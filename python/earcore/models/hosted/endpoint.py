@@ -22,6 +22,10 @@ class Endpoint:
     """The headers that say whom to bill."""
 
     @property
+    def is_openai(self) -> bool:
+        return _is_openai(self.url)
+
+    @property
     def headers(self) -> dict[str, str]:
         return self.account | ({"Authorization": f"Bearer {self.key}"} if self.key else {})
 
@@ -37,8 +41,7 @@ class Endpoint:
 def find_endpoint(settings: Settings) -> Endpoint:
     own = os.environ.get("OPENAI_BASE_URL", "").strip()
     url = _tidy(settings["base_url"] or own or OPENAI)
-    is_openai = re.match(r"https://(\w+\.)?api\.openai\.com(/|$)", url) is not None
-    is_trusted = is_openai or (bool(own) and url == _tidy(own))
+    is_trusted = _is_openai(url) or (bool(own) and url == _tidy(own))
     variable = settings["api_key_env"] or ("OPENAI_API_KEY" if is_trusted else "")
     if variable == "OPENAI_API_KEY" and not is_trusted:
         raise InputError(f"OPENAI_API_KEY goes only to OpenAI or OPENAI_BASE_URL, not to {url}")
@@ -51,6 +54,10 @@ def find_endpoint(settings: Settings) -> Endpoint:
     names = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
     account = {h: os.environ[name] for h, name in names.items() if is_trusted and os.getenv(name)}
     return Endpoint(url, key, account)
+
+
+def _is_openai(url: str) -> bool:
+    return re.match(r"https://(\w+\.)?api\.openai\.com(/|$)", url) is not None
 
 
 def _tidy(base_url: str) -> str:

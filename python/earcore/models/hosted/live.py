@@ -1,7 +1,6 @@
 """Asking many prompts at once, with the one policy for retries and for giving up."""
 
 import asyncio
-import random
 from collections import deque
 from collections.abc import Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -11,12 +10,12 @@ from dataclasses import dataclass
 from earcore.core.errors import ModelError, first_line
 from earcore.models.budget import Budget, likely_tokens
 from earcore.models.hosted.chat import Chat, Failure
-from earcore.models.hosted.connection import NETWORK_ERRORS, Connection, is_unsent
+from earcore.models.hosted.connection import NETWORK_ERRORS, Connection, OversizedError, is_unsent
 from earcore.models.hosted.pacing import Rate, Window
+from earcore.models.hosted.patience import Patience
 from earcore.models.protocol import Deliver, Reply, Request
 from earcore.models.settings import Settings
 
-FIRST_BACKOFF, LONGEST_BACKOFF = 0.25, 30
 # The first request goes alone for this long, so that a wrong key or parameter fails only once.
 PILOT_SECONDS = 1
 # Requests in flight are paid for, so a run that stops gives them this long to land.
@@ -27,9 +26,16 @@ MOST_EMPTY_AT_FIRST = 5
 
 
 def ask_live(
-    chat: Chat, settings: Settings, requests: Iterable[Request], deliver: Deliver, budget: Budget
+    chat: Chat,
+    settings: Settings,
+    requests: Iterable[Request],
+    deliver: Deliver,
+    budget: Budget,
+    *,
+    is_proven: bool,
 ) -> None:
-    calls = _Calls(chat, settings, deliver, budget)
+    """`is_proven` says that the store already holds some replies of this model."""
+    calls = _Calls(chat, settings, deliver, budget, is_proven)
     # A thread of its own lets the caller's event loop, as in Jupyter, be running already.
     loop = asyncio.new_event_loop()
     runner = asyncio.Runner(loop_factory=lambda: loop)
@@ -43,7 +49,7 @@ def ask_live(
         try:
             # Windows delivers Ctrl-C only between waits.
             while not wait([finished], timeout=0.2).done:
-                pass
+                calls.patience.report()
         except BaseException:
             with suppress(RuntimeError):
                 loop.call_soon_threadsafe(calls.stop)
@@ -59,13 +65,18 @@ class _Call:
 
 
 class _Calls:
-    def __init__(self, chat: Chat, settings: Settings, deliver: Deliver, budget: Budget) -> None:
+    def __init__(
+        self, chat: Chat, settings: Settings, deliver: Deliver, budget: Budget, is_proven: bool
+    ) -> None:
+        self.patience, self._is_proven = Patience(chat.endpoint.url, settings["timeout"]), is_proven
         self._chat, self._settings, self._deliver, self._budget = chat, settings, deliver, budget
         self._pricing = chat.pricing(False)
         self._window = Window(settings["concurrency"])
         self._request_rate = Rate(settings["requests_per_minute"])
         self._token_rate = Rate(settings["tokens_per_minute"])
         self._due: deque[_Call] = deque()
+        self._postponed: deque[_Call] = deque()
+        """Calls that timed out go last, so that a few slow prompts cannot stop all others."""
         self._flying: set[asyncio.Task[None]] = set()
         self._arrived: list[tuple[bytes, Reply]] = []
         self._resting = 0
@@ -76,7 +87,9 @@ class _Calls:
         self._replies = self._output_tokens = self._failed_in_a_row = 0
 
     async def run(self, requests: Iterable[Request]) -> None:
-        self._connection = Connection(self._chat.endpoint, self._settings["timeout"])
+        self._connection = Connection(
+            self._chat.endpoint, self._settings["timeout"], self._chat.largest_response
+        )
         self._dispatcher = asyncio.create_task(self._dispatch(requests))
         try:
             with suppress(asyncio.CancelledError):
@@ -101,8 +114,11 @@ class _Calls:
         while True:
             room = (1 if self._is_piloting else int(self._window.size)) - len(self._flying)
             # A call that waits for its retry keeps its place, so that new ones wait too.
-            if not self._due and room > self._resting and (request := next(fresh, None)):
-                self._due.append(_Call(request, self._pricing.most(request.prompt)))
+            if not self._due and room > self._resting:
+                if request := next(fresh, None):
+                    self._due.append(_Call(request, self._pricing.most(request.prompt)))
+                elif self._postponed:
+                    self._due.append(self._postponed.popleft())
             if self._due and room > 0 and self._budget.reserve(self._due[0].most_cost):
                 await self._launch(self._due.popleft())
             elif self._flying or self._resting:
@@ -137,18 +153,20 @@ class _Calls:
 
     async def _attempt(self, call: _Call, booked_tokens: float) -> None:
         outcome = await self._send(call)
-        if isinstance(outcome, Failure):
-            self._budget.committed -= 0 if outcome.may_be_billed else call.most_cost
-            self._fail(call, outcome)
-            return
-        await self._save(call.request.key, outcome)
         if outcome.cost is not None:
             self._budget.committed += outcome.cost - call.most_cost
+        if isinstance(outcome, Failure):
+            self._fail(call, outcome)
+            return
+        self.patience.renew()
+        await self._save(call.request.key, outcome)
+        if len(self._flying) > 1:
+            self.patience.expect()
         if outcome.input_tokens is not None and outcome.output_tokens is not None:
             self._token_rate.correct(outcome.input_tokens + outcome.output_tokens - booked_tokens)
             self._output_tokens += outcome.output_tokens
         self._window.widen()
-        self._is_piloting, self._failed_in_a_row = False, 0
+        self._is_piloting, self._is_proven, self._failed_in_a_row = False, True, 0
         self._replies += 1
         self._has_text |= bool(outcome.text) or outcome.stop != "truncated"
         if self._replies >= MOST_EMPTY_AT_FIRST and not self._has_text:
@@ -168,37 +186,57 @@ class _Calls:
                 self._deliver(arrived)
 
     async def _send(self, call: _Call) -> Reply | Failure:
-        chat, sent = self._chat, self._chat.parameters
+        chat, sent = self._chat, self._chat.form.parameters(call.request.options)
+        self.patience.expect()
         try:
-            response = await self._connection.post(chat.body(call.request.prompt))
+            response = await self._connection.post(chat.body(call.request.prompt, sent))
+        except OversizedError as error:
+            return Failure(str(error), "give up", cost=None, is_systematic=True)
         except NETWORK_ERRORS as error:
             if isinstance(error, TimeoutError) and not is_unsent(error):
                 cause = f"{chat.endpoint.url} did not answer within {self._settings['timeout']:g} s"
-                return Failure(cause, "slow down", may_be_billed=True)
-            cause = f"cannot reach {chat.endpoint.url}: {chat.clean(first_line(error))}"
+                return Failure(cause, "postpone", wait=0, cost=None)
+            cause = f"cannot reach {chat.endpoint.url}: {chat.explain(first_line(error))}"
             if not self._has_reached and call.failures >= MOST_UNREACHED and is_unsent(error):
                 raise ModelError(cause) from None
-            return Failure(cause, "retry", may_be_billed=not is_unsent(error))
+            return Failure(cause, "retry", cost=0 if is_unsent(error) else None)
         self._has_reached = True
         return chat.read(*response, sent, self._pricing)
 
     def _fail(self, call: _Call, failure: Failure) -> None:
         if failure.remedy == "adapted":
             self._due.append(call)
-            return
-        if failure.remedy == "slow down":
+        elif failure.remedy in ("shorten", "give up"):
+            # A prompt that is longer than the token limit is itself what does not fit.
+            is_short = likely_tokens(call.request.prompt) < self._pricing.max_tokens
+            is_limit_to_blame = failure.remedy == "shorten" and is_short
+            if is_limit_to_blame or (failure.is_systematic and not self._is_proven):
+                raise ModelError(failure.cause)
+            self._give_up(call, failure)
+        else:
+            self._retry(call, failure)
+
+    def _retry(self, call: _Call, failure: Failure) -> None:
+        if failure.remedy in ("slow down", "postpone"):
             self._window.narrow()
-        if failure.remedy == "give up" or call.failures >= self._settings["retries"]:
-            self._deliver([(call.request.key, Reply(None, "error", note=failure.cause))])
-            self._failed_in_a_row += 1
-            if self._failed_in_a_row >= MOST_FAILED_IN_A_ROW:
-                self.stop()
-            return
-        backoff = min(LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** min(call.failures, 10))
-        seconds = (failure.wait or backoff) * random.uniform(1, 1.25)
+        seconds = self.patience.pause_after(failure, call.failures)
         call.failures += 1
-        self._resting += 1
-        asyncio.get_running_loop().call_later(seconds, self._wake, call)
+        if seconds is None:
+            self._give_up(call, failure)
+            self.stop()
+        elif call.failures > self._settings["retries"]:
+            self._give_up(call, failure)
+        elif failure.remedy == "postpone":
+            self._postponed.append(call)
+        else:
+            self._resting += 1
+            asyncio.get_running_loop().call_later(seconds, self._wake, call)
+
+    def _give_up(self, call: _Call, failure: Failure) -> None:
+        self._deliver([(call.request.key, Reply(None, "error", note=failure.cause))])
+        self._failed_in_a_row += 1
+        if self._failed_in_a_row >= MOST_FAILED_IN_A_ROW:
+            self.stop()
 
     def _wake(self, call: _Call) -> None:
         self._resting -= 1

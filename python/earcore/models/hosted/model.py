@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 
 from earcore.models.budget import Budget
+from earcore.models.hosted import extra_fields
 from earcore.models.hosted.batch import Batches
 from earcore.models.hosted.chat import Chat
 from earcore.models.hosted.endpoint import find_endpoint
 from earcore.models.hosted.live import ask_live
 from earcore.models.protocol import Deliver, Model, Options, Request
+from earcore.models.requests import Requests
 from earcore.models.settings import Settings
 
 
@@ -15,7 +17,9 @@ class HostedModel(Model):
     takes = (
         *("base_url", "api_key_env", "temperature", "max_tokens", "generate", "batch", "price"),
         *("concurrency", "requests_per_minute", "tokens_per_minute", "timeout", "retries"),
+        *extra_fields.SETTINGS,
     )
+    may_fail_silently = True
 
     def __init__(self, name: str, settings: Settings) -> None:
         self._settings = settings
@@ -35,4 +39,5 @@ class HostedModel(Model):
         # A live run too collects the batches that hold its prompts, since they are paid for.
         self._batches.finish(requests, deliver, budget)
         if not self._settings["batch"]:
-            ask_live(self._chat, self._settings, requests, deliver, budget)
+            is_proven = isinstance(requests, Requests) and requests.missing < requests.total
+            ask_live(self._chat, self._settings, requests, deliver, budget, is_proven=is_proven)

@@ -1,0 +1,143 @@
+"""What a service's error says. Services agree on neither the shape nor the wording."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any, Self
+
+LONGEST_MESSAGE = 2000
+
+_MODERATION_CODES = {
+    *("content_filter", "content_policy_violation", "invalid_prompt", "data_inspection_failed"),
+}
+_MODERATION = r"requires moderation|(input|prompt) was flagged|content exists risk"
+_ACCOUNT_CODES = {"insufficient_quota", "model_not_found", "invalid_api_key"}
+# Gemini and others report a wrong key or model with the status 400.
+_ACCOUNT = (
+    r"api[ _-]?key|credit balance|location is not supported|not a valid model|"
+    r"(invalid|unknown) model|model \S+ (does not exist|(is |was )?not found)"
+)
+_CONTEXT = r"context[ _](length|window|size|limit)|max_model_len|max_new_tokens|model length"
+_OUT_OF_RANGE = (
+    r"range|between|(greater|less|more|larger|smaller) than|at (least|most)|above|below|exceed|"
+    r"minimum|maximum|positive|too (large|high|low|small)|[<>]=? ?\d"
+)
+
+
+@dataclass(frozen=True)
+class Complaint:
+    status: int
+    headers: Mapping[str, str]
+    message: str
+    codes: set[str]
+    field: str
+    """The field of the request that the service blames, if it says."""
+    is_relayed: bool
+    """A gateway passed it on from the model's provider, as OpenRouter and Gemini's do."""
+    is_flagged: bool
+
+    @classmethod
+    def of(cls, status: int, headers: Mapping[str, str], body: Any) -> Self:
+        """`body` is the response's JSON, or its text if it is none."""
+        error = _error_in(body)
+        metadata = error["metadata"] if isinstance(error.get("metadata"), dict) else {}
+        # OpenRouter's own message is only "Provider returned error".
+        inner = _error_in(parsed(metadata.get("raw")))
+        # Gateways report their upstream's failure inside a 200.
+        if status == 200 and isinstance(error.get("code"), int):
+            status = error["code"]
+        return cls(
+            status,
+            headers,
+            ": ".join(filter(None, map(_message, (error, inner)))) or "no reply",
+            {str(own.get(name)) for own in (error, inner) for name in ("code", "type")},
+            str(inner.get("param") or error.get("param") or ""),
+            is_relayed="raw" in metadata or isinstance(body, list),
+            is_flagged="flagged_input" in metadata or "reasons" in metadata,
+        )
+
+    def says(self, pattern: str) -> bool:
+        text = f"{self.field} {self.message[:LONGEST_MESSAGE]}"
+        return re.search(pattern, text, re.IGNORECASE) is not None
+
+    def blames(self, pattern: str) -> bool:
+        """Whether it is about a field of the request. A message may name others in passing."""
+        if self.field:
+            return re.search(pattern, self.field) is not None
+        return self.says(pattern)
+
+    @property
+    def is_bad_request(self) -> bool:
+        return self.status in (400, 413, 422)
+
+    @property
+    def is_moderation(self) -> bool:
+        is_said = self.status in (400, 403) and (self.is_flagged or self.says(_MODERATION))
+        return is_said or bool(self.codes & _MODERATION_CODES)
+
+    @property
+    def is_about_context(self) -> bool:
+        is_said = self.says(_CONTEXT) or "context_length_exceeded" in self.codes
+        return is_said and (self.is_bad_request or self.status in (200, 500))
+
+    @property
+    def is_out_of_range(self) -> bool:
+        return self.says(_OUT_OF_RANGE)
+
+    @property
+    def is_about_account(self) -> bool:
+        """Whether the key, the credit, the URL or the model is wrong, so that no prompt can pass."""
+        if self.codes & _ACCOUNT_CODES or (self.is_bad_request and self.says(_ACCOUNT)):
+            return True
+        is_refusal = self.status in (401, 402, 403, 404, 405, 407) or 300 <= self.status < 400
+        return is_refusal and not self.is_temporary
+
+    @property
+    def is_temporary(self) -> bool:
+        usually = self.status in (200, 408, 409, 429) or self.status >= 500
+        return {"true": True, "false": False}.get(self.headers.get("x-should-retry", ""), usually)
+
+    @property
+    def wait(self) -> float | None:
+        """The seconds that the service asks us to wait."""
+        with suppress(KeyError, ValueError):
+            return max(0, float(self.headers["retry-after-ms"]) / 1000)
+        with suppress(KeyError, ValueError):
+            return max(0, float(self.headers["retry-after"]))
+        with suppress(KeyError, ValueError):
+            until = parsedate_to_datetime(self.headers["retry-after"])
+            return max(0, until.timestamp() - time.time())
+        return None
+
+
+def parsed(content: Any) -> Any:
+    """The JSON in the content, or else the content as it is, with bytes decoded."""
+    with suppress(ValueError, TypeError, RecursionError):
+        return json.loads(content)
+    return content.decode(errors="replace") if isinstance(content, bytes) else content
+
+
+def _error_in(body: Any) -> dict[str, Any]:
+    if isinstance(body, list):
+        body = body[0] if body else None
+    if isinstance(body, dict):
+        # OpenRouter may put the error in the choice.
+        with suppress(LookupError, TypeError):
+            body = body["choices"][0]["error"] or body
+    if isinstance(body, dict):
+        is_nested = isinstance(body.get("error"), dict) or not body.get("message")
+        body = body.get("error") or body if is_nested else body
+    return body if isinstance(body, dict) else {"message": body}
+
+
+def _message(error: dict[str, Any]) -> str:
+    message = error.get("message") or error.get("detail") or ""
+    # FastAPI lists its faults, each with a copy of the input, which names every field.
+    with suppress(LookupError, TypeError):
+        if isinstance(message, list):
+            return "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in message)
+    return message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
