@@ -1,10 +1,13 @@
 """A loopback stand-in for OpenAI, for faults and the Batch API, built on the SDK's types."""
 
 import asyncio
+import itertools
 import json
+import math
 import random
 import threading
 import time
+from contextlib import suppress
 
 from aiohttp import web
 from openai.types import Batch, FileObject
@@ -26,6 +29,25 @@ def completion(content, finish="stop", refusal=None, usage=(20, 2)):
         choices=[{"index": 0, "finish_reason": finish, "message": message}],
         usage=tokens and tokens | {"total_tokens": sum(usage)},
     ).model_dump()
+
+
+def with_logprobs(*tokens, text=None):
+    """A completion. A token is its text, or its alternatives' probabilities, its own first."""
+
+    def entry(token, share):
+        return {"token": token, "logprob": math.log(share), "bytes": None}
+
+    each = [{token: 1} if isinstance(token, str) else token for token in tokens]
+    listed = [list(itertools.starmap(entry, shares.items())) for shares in each]
+    made = completion(text or "".join(own[0]["token"] for own in listed))
+    made["choices"][0]["logprobs"] = {"content": [own[0] | {"top_logprobs": own} for own in listed]}
+    return ChatCompletion(**made).model_dump()
+
+
+def first(times, response):
+    """A fault that strikes only the first requests."""
+    count = itertools.count()
+    return lambda body: response() if next(count) < times else None
 
 
 def error(status, message="no", headers=None, **fields):
@@ -50,6 +72,10 @@ class Service:
         self.files, self.batches, self.batched = {}, {}, []
         self.final_status, self.queue_limit, self.is_paused = "completed", None, False
         self.on_create = lambda create: create()
+        self.intercept = lambda request: None
+        """Gives a response, `stall` or `endless` in place of any route's."""
+        self.asked = []
+        """The body of every request for a reply, live or in a batch."""
 
     def start(self, ssl_context=None):
         app = web.Application(middlewares=[self._note], client_max_size=2**28)
@@ -82,10 +108,21 @@ class Service:
     @web.middleware
     async def _note(self, request, handler):
         self.headers.append(dict(request.headers))
-        return await handler(request)
+        fault = self.intercept(request)
+        if not isinstance(fault, str):
+            return await handler(request) if fault is None else fault
+        await asyncio.sleep(3600 if fault == "stall" else 0)
+        response = web.StreamResponse()
+        await response.prepare(request)
+        with suppress(ConnectionError):
+            while True:
+                await response.write(b" " * 2**16)
+                await asyncio.sleep(0)
+        return response
 
     def _answer(self, body):
         REQUEST.validate_python(body)
+        self.asked.append(body)
         if (fault := self.fault(body)) is not None:
             return web.json_response(fault) if isinstance(fault, dict) else fault
         prompt = body["messages"][0]["content"]

@@ -11,18 +11,12 @@ from contextlib import closing
 import pytest
 import trustme
 from aiohttp import web
-from service import Service, completion, error
+from service import Service, completion, error, first
 
 import earcore
 from earcore.core.errors import InputError, ModelError
 
 MEDIUM = {f"s{s}": {f"e{e}": s + e + 1 for e in range(5)} for s in range(6)}  # 30 + 375 prompts
-
-
-def first(times, response):
-    """A fault that strikes only the first requests."""
-    count = itertools.count()
-    return lambda body: response() if next(count) < times else None
 
 
 def test_a_run_records_what_was_asked_and_used(ask, service):
@@ -181,7 +175,9 @@ def test_replies_that_are_all_cut_off_stop_the_run(ask, service):
         (lambda: completion(None, refusal="I will not."), "refused"),
         (lambda: completion(None, "content_filter"), "refused"),
         (lambda: error(400, code="content_filter"), "refused"),
-        (lambda: completion(None, usage=None), "unparsed"),
+        (lambda: completion("", usage=(20, 3072)), "truncated"),
+        (lambda: {"choices": [{"finish_reason": "content_filter: PROHIBITED"}]}, "refused"),
+        (lambda: completion("Hello", usage=None), "unparsed"),
         (lambda: {"choices": [{"message": {"content": "2 \ud83d", "reasoning": "3"}}]}, "ok"),
         (lambda: {"choices": [{"message": {"content": [{"type": "text", "text": "2"}]}}]}, "ok"),
     ],

@@ -64,12 +64,11 @@ def option_logprobs(
     forms = {said, re.sub(r" (than|as|to)$", "", said)}
     if sum(bool(forms & own) for own in words) != 1:
         return None
+    starts = [{word[: n + 1] for word in own for n in range(len(word))} for own in words]
     shares, shared = [0.0] * len(words), []
     for place, (token, logprob) in enumerate(alternatives.items()):
         start = _bare(token)
-        begun = [
-            i for i, own in enumerate(words) if start and any(w.startswith(start) for w in own)
-        ]
+        begun = [i for i, own in enumerate(starts) if start in own]
         if len(begun) == 1:
             shares[begun[0]] += math.exp(logprob)
         elif place == 0:

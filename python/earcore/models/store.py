@@ -27,8 +27,11 @@ _SCHEMA = f"""
     COMMIT;
 """
 _PUT = """
-    INSERT OR REPLACE INTO replies SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9
-    WHERE NOT EXISTS (SELECT 1 FROM replies WHERE key = ?1 AND NOT is_blank(text, stop))
+    INSERT INTO replies VALUES (?,?,?,?,?,?,?,?,?) ON CONFLICT (key) DO UPDATE SET
+        text = excluded.text, stop = excluded.stop, logprobs = excluded.logprobs,
+        input_tokens = excluded.input_tokens, output_tokens = excluded.output_tokens,
+        cost = excluded.cost, served = excluded.served, note = excluded.note
+    WHERE is_blank(replies.text, replies.stop)
 """
 
 
@@ -96,7 +99,7 @@ class Store:
         }
 
     def put(self, replies: Replies) -> None:
-        """The first reply under a key stays, unless blank, so that all who share the store agree."""
+        """The first reply under a key stays unless it is blank, so that all its users agree."""
         rows = [
             (key, text, stop, logprobs and json.dumps(logprobs), *usage)
             for key, (text, stop, logprobs, *usage) in replies

@@ -66,8 +66,13 @@ class Plan(SavedTask[Run]):
         scores = [pl.col("logprobs")] if self.model.method in methods.RANKING else []
         if self.model.method in methods.COVERING:
             scores.append(scores[0].list.eval(pl.element().exp()).list.sum().alias("coverage"))
-        frames = (own.select(pl.exclude("logprobs", *USAGE_COLUMNS), *scores) for own in answered)
-        return Run({**self.manifest, "usage": usage(self.model, answered)}, *frames)
+        facts, quads = (
+            own.select(pl.exclude("logprobs", *USAGE_COLUMNS), *scores) for own in answered
+        )
+        if self.model.pricing:
+            # A service may give them for a comparison.
+            quads = quads.with_columns(answered[1]["logprobs"])
+        return Run({**self.manifest, "usage": usage(self.model, answered)}, facts, quads)
 
     def reopen(self, folder: Path) -> Run:
         return open_run(folder).reread()

@@ -95,12 +95,10 @@ class Batches:
 
     def _submit(self, requests: Iterable[Request], budget: Budget) -> None:
         wanted = (q for q in requests if self._failures[q.key.hex()] < MOST_TRIES)
+        shared = self._chat.form.parameters()
         for file in self._files(wanted, budget):
             path = self._folder / f"{uuid.uuid4().hex}.json"
-            file_id, shared = (
-                self._service.upload(bytes(file.content)),
-                self._chat.form.parameters(),
-            )
+            file_id = self._service.upload(bytes(file.content))
             job = BatchJob(
                 path, file_id, time.time(), shared, file.most_cost, file.keys, added=file.added
             )

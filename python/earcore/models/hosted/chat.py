@@ -21,6 +21,8 @@ from earcore.models.protocol import Reply
 from earcore.models.settings import Settings
 
 LONGEST_WAIT = 300
+# A server that sends a blank reply is not overloaded, so the wait does not grow.
+BLANK_WAIT = 0.25
 # A response may hold this many megabytes, or one for so many tokens with their log-probabilities.
 LARGEST_RESPONSE_MB, TOKENS_PER_MB = 8, 400
 
@@ -92,16 +94,14 @@ class Chat:
         tokens = _tokens(usage)
         cost = pricing.cost(*tokens) if tokens else None
         if finish in _ABORTS:
-            return Failure(
-                f"{self.endpoint.url} broke off its reply ({finish})", "retry", cost=cost
-            )
+            return Failure(f"{self.endpoint.url} aborted a reply ({finish})", "retry", cost=cost)
         has_thought = _has_thought(message, text, usage)
         if refusal:
             stop = "refused"
         elif not (stop or text.strip()):
             if not tokens or tokens[1] < self.form.max_tokens:
                 what = "thinking and no answer" if has_thought else "a blank reply"
-                return Failure(f"{self.endpoint.url} sent {what}", "retry", wait=0, cost=cost)
+                return Failure(f"{self.endpoint.url} sent {what}", "retry", BLANK_WAIT, cost)
             stop = "truncated"
         is_disobedient = has_thought and self.form.forbids_thinking
         notes = [self.form.accepted(sent), THOUGHT_ANYWAY if is_disobedient else None]
@@ -110,7 +110,8 @@ class Chat:
             self.clean(text or refusal or ""),
             stop,
             alternatives_at_answer(text, choice.get("logprobs"), self.clean) if is_direct else None,
-            *(tokens or (None, None)),
+            input_tokens=tokens[0] if tokens else None,
+            output_tokens=tokens[1] if tokens else None,
             cost=cost,
             served=self.explain(body.get("model") or "") or None,
             note="; ".join(filter(None, notes)) or None,

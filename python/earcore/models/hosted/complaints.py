@@ -90,7 +90,7 @@ class Complaint:
 
     @property
     def is_about_account(self) -> bool:
-        """Whether the key, the credit, the URL or the model is wrong, so that no prompt can pass."""
+        """Whether the key, the credit, the URL or the model is wrong: no prompt can pass."""
         if self.codes & _ACCOUNT_CODES or (self.is_bad_request and self.says(_ACCOUNT)):
             return True
         is_refusal = self.status in (401, 402, 403, 404, 405, 407) or 300 <= self.status < 400

@@ -85,7 +85,7 @@ class Form:
         return False
 
     def try_without_logprobs(self, sent: Parameters) -> bool:
-        """After a rejection that names no field. True if asking for them may have been the cause."""
+        """After a rejection that names no field. True if they may have been its cause."""
         if is_suspect := self._added_logprobs(sent) and not self._has_taken_logprobs:
             self._wants_logprobs = False
         return is_suspect

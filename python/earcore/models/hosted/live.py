@@ -142,6 +142,10 @@ class _Calls:
     def _spawn(self, attempt: Coroutine[None, None, None]) -> None:
         def landed(task: asyncio.Task[None]) -> None:
             self._flying.discard(task)
+            if self._flying:
+                self.patience.expect()
+            else:
+                self.patience.rest()
             self._changed.set()
             if not task.cancelled() and (error := task.exception()):
                 self._error = self._error or error
@@ -160,8 +164,6 @@ class _Calls:
             return
         self.patience.renew()
         await self._save(call.request.key, outcome)
-        if len(self._flying) > 1:
-            self.patience.expect()
         if outcome.input_tokens is not None and outcome.output_tokens is not None:
             self._token_rate.correct(outcome.input_tokens + outcome.output_tokens - booked_tokens)
             self._output_tokens += outcome.output_tokens

@@ -28,6 +28,10 @@ class Patience:
         """A request is on its way."""
         self._since = self._since or time.monotonic()
 
+    def rest(self) -> None:
+        """No request is on its way, so unless one has failed, the service owes us nothing."""
+        self._since = self._since if self._cause else None
+
     @property
     def _waited(self) -> float:
         return time.monotonic() - self._since if self._since else 0
@@ -36,9 +40,9 @@ class Patience:
         """The seconds to wait before a retry, or None if it is time to stop."""
         self.expect()
         self._cause = failure.cause
-        # Short enough that a prompt gets several tries before patience runs out.
+        # Short enough that one bad prompt uses up its retries before patience runs out.
         backoff = min(
-            LONGEST_BACKOFF, self._timeout / 4, FIRST_BACKOFF * 2 ** min(earlier_failures, 10)
+            LONGEST_BACKOFF, self._timeout / 6, FIRST_BACKOFF * 2 ** min(earlier_failures, 10)
         )
         seconds = backoff if failure.wait is None else failure.wait
         # The first wait that a service asks for is always kept.

@@ -12,6 +12,7 @@ from earcore.probing.analyses.comparing import recall_or_comparison
 from earcore.probing.prompts import Template
 from earcore.probing.results.figures import answers_by_run, run_figures
 from earcore.probing.results.summary import brief, heading, notes
+from earcore.probing.results.warnings import run_warnings
 from earcore.probing.runs.run import Run
 from earcore.reporting.charts import shares
 from earcore.reporting.section import LISTED, Section, at_most
@@ -32,7 +33,9 @@ def run_sections(runs: Sequence[Run], subjects: Sequence[str], most_probes: int)
     if not runs:
         return []
     figures = {"Relations said, by model and prompt": answers_by_run(runs)} if runs[1:] else {}
-    overview = Section("Table 1", notes=[_SCORES], table=brief(runs), figures=figures)
+    overview = Section(
+        "Table 1", run_warnings(runs), notes=[_SCORES], table=brief(runs), figures=figures
+    )
     return [overview, *(_section(run, _control(run, runs), subjects, most_probes) for run in runs)]
 
 

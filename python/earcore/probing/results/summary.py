@@ -7,6 +7,7 @@ from tabulate import tabulate
 
 from earcore.core.manifests import Usage
 from earcore.core.schema import STATUSES
+from earcore.core.terminal import printable
 from earcore.models import methods
 from earcore.probing.analyses.findings import NEAR_CONSTANT
 from earcore.probing.metrics import METRICS
@@ -20,6 +21,7 @@ from earcore.probing.results.table import (
     whole_row,
     with_baselines,
 )
+from earcore.probing.results.warnings import run_warnings
 from earcore.probing.runs.run import Run
 
 LOW_COVERAGE = 0.1
@@ -37,7 +39,8 @@ def brief(runs: Sequence[Run]) -> pl.DataFrame:
 
 
 def render(runs: Sequence[Run]) -> str:
-    return "\n\n".join(_render_group(group) for group in by_space(runs))
+    first = "\n".join(f"WARNING: {warning}" for warning in run_warnings(runs))
+    return printable("\n\n".join(filter(None, [first, *map(_render_group, by_space(runs))])))
 
 
 def heading(run: Run) -> list[str]:
@@ -69,7 +72,7 @@ def _render_group(runs: list[Run]) -> str:
 
 
 def _label(row: Row) -> str:
-    return ", ".join(filter(None, [row["model"], row["prompt"]]))
+    return printable(", ".join(filter(None, [row["model"], row["prompt"]])))
 
 
 def _grid(rows: list[Row], columns: Sequence[str]) -> str:
@@ -115,6 +118,9 @@ def _notes(run: Run, row: Row) -> Iterable[str]:
     usage = run.manifest["usage"]
     if usage:
         yield f"  usage: {_usage(usage)}"
+        if served := usage["served_by"]:
+            changed = "the served model changed during the run: " if served[1:] else "served by "
+            yield f"    {changed}{' and '.join(served)}"
         for change in usage["adapted"]:
             yield f"    as the service required, requests were sent with {change}"
     if run.missing:

@@ -52,7 +52,14 @@ def with_baselines(runs: list[Run], wanted: bool = True) -> list[Run]:
 
 
 def whole_row(run: Run) -> Row:
-    return headline(run) | _details(run) | reply_counts(run)
+    served = {"served_by": " and ".join(served_by(run)) or None}
+    return headline(run) | _details(run) | reply_counts(run) | served
+
+
+def served_by(run: Run) -> list[str]:
+    """The models that the service says it used."""
+    usage = run.manifest["usage"]
+    return usage["served_by"] if usage else []
 
 
 def headline(run: Run) -> Row:

@@ -57,6 +57,7 @@ def _total(usages: list[Usage]) -> Usage | None:
         **usages[0],
         "failure": next((u["failure"] for u in usages if u["failure"]), None),
     }
+    total["thought_anyway"] = sum(usage.get("thought_anyway", 0) for usage in usages)
     for key in ("replies", "input_tokens", "output_tokens", "cost"):
         amounts = [usage[key] for usage in each]
         total[key] = None if None in amounts else sum(amounts)

@@ -13,6 +13,7 @@ from earcore.core.intervals import over_facts
 from earcore.core.limits import require_memory
 from earcore.core.manifests import RunManifest
 from earcore.core.schema import FACT_NAMES, RELATIONS, STATUS
+from earcore.core.terminal import printable
 from earcore.models import methods
 from earcore.models.baselines import BASELINES, Baseline
 from earcore.probing.metrics import METRICS
@@ -51,7 +52,9 @@ class Run:
 
     @property
     def label(self) -> str:
-        return ", ".join(filter(None, [self.manifest["model"]["name"], self.prompt_name]))
+        return printable(
+            ", ".join(filter(None, [self.manifest["model"]["name"], self.prompt_name]))
+        )
 
     @property
     def prompt_name(self) -> str | None:
