@@ -74,7 +74,7 @@ def test_a_reply_without_usable_ones_is_kept_and_not_asked_again(ask, service, f
     reply["choices"][0]["message"] |= fields
     service.fault = lambda body: reply
     for run in (ask(), ask()):
-        assert (run.quads["logprobs"].null_count(), set(run.quads["answer"])) == (17, {"less"})
+        assert ("logprobs" in run.quads, set(run.quads["answer"])) == (False, {"less"})
     assert len(service.asked) == 26
 
 
@@ -101,6 +101,13 @@ def test_a_service_with_a_lower_limit_is_asked_for_fewer(ask, service):
 
     service.fault = strict
     assert ask().quads["logprobs"].null_count() == 0
+
+
+def test_shards_with_and_without_them_merge(ask, service):
+    without = ask(shard="0/2")
+    service.fault = lambda body: with_logprobs(LESS)
+    merged = earcore.merge([without, ask(shard="1/2")])
+    assert merged.quads["logprobs"].null_count() == without.size
 
 
 def test_the_answer_is_read_from_the_text(ask, service):

@@ -69,8 +69,8 @@ class Plan(SavedTask[Run]):
         facts, quads = (
             own.select(pl.exclude("logprobs", *USAGE_COLUMNS), *scores) for own in answered
         )
-        if self.model.pricing:
-            # A service may give them for a comparison.
+        # A hosted model may have them for some of the quads.
+        if answered[1]["logprobs"].is_not_null().any():
             quads = quads.with_columns(answered[1]["logprobs"])
         return Run({**self.manifest, "usage": usage(self.model, answered)}, facts, quads)
 

@@ -37,7 +37,9 @@ def merge(shards: FilePath | Iterable[Run | FilePath], out: FilePath | None = No
     )
     facts = facts.unique([*FACT_NAMES, "repeat"], keep="first").sort("repeat", *FACT_NAMES)
     usage = _total([own["usage"] for own in manifests if own["usage"]])
-    merged = Run({**manifests[0], "usage": usage}, facts, pl.concat(run.scan for run in runs))
+    # Some shards of a hosted model may lack logprobs.
+    quads = pl.concat((run.scan for run in runs), how="diagonal")
+    merged = Run({**manifests[0], "usage": usage}, facts, quads)
     if out is not None:
         merged.save(out)
     return merged
