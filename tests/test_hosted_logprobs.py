@@ -1,14 +1,19 @@
 """The options' log-probabilities, where a service gives them."""
 
 import math
+from contextlib import closing
 
+import polars as pl
 import pytest
 from service import completion, error, usual_reply, with_logprobs
 
 import earcore
 from earcore.models.alternatives import alternatives_at_answer, option_logprobs
+from earcore.models.budget import Budget
 from earcore.models.protocol import Options
+from earcore.models.requests import Job, Requests
 from earcore.models.spellings import spell
+from earcore.models.store import Store
 
 LESS = {"less": 0.5, " Less": 0.1, "more": 0.2, "Greater": 0.05, "The": 0.1, "same": 0.01}
 RELATIONS = spell(Options("relation"))
@@ -35,6 +40,8 @@ def probabilities(reply, words):
         ([{"North": 0.7, "Norway": 0.2}, " Korea"], NAMES, [0.7, 0, 0.2]),
         ([{"North": 0.7, "Nor": 0.2}, " Korea"], NAMES, None),
         ([{"North": 0.7, "I": 0.2}, " Korea"], [["North Korea"], [], ["North Macedonia"]], None),
+        ([{"Peru": 0.5, "India": 0.2, "In": 0.1}], [["Peru"], [], ["India"]], [0.5, 0, 0.2]),
+        ([{"Peru": 0.5, "In": 0.1}], [["Peru"], [], ["India"]], None),
         ([LESS, ", no wait, more"], RELATIONS, None),
         (["2 < 3, so ", LESS], RELATIONS, None),
         (["less"], RELATIONS, None),
@@ -42,6 +49,12 @@ def probabilities(reply, words):
 )
 def test_figures_come_only_from_a_bare_answer(tokens, words, expected):
     assert probabilities(with_logprobs(*tokens), words) == expected
+
+
+def test_an_answer_that_is_not_among_the_alternatives_gives_none():
+    reply = with_logprobs({"more": 0.001, "The": 0.5, "No": 0.2})
+    del reply["choices"][0]["logprobs"]["content"][0]["top_logprobs"][0]
+    assert probabilities(reply, RELATIONS) is None
 
 
 def test_the_tokens_of_thinking_give_none():
@@ -101,6 +114,21 @@ def test_a_service_with_a_lower_limit_is_asked_for_fewer(ask, service):
 
     service.fault = strict
     assert ask().quads["logprobs"].null_count() == 0
+
+
+def test_a_stored_reply_is_read_under_the_words_of_each_template(service):
+    service.fault = lambda body: with_logprobs({"Peru": 0.7, "Chad": 0.2})
+    model, store = earcore.load_model("openai:m", base_url=service.url), Store(is_kept=False)
+    probes = pl.DataFrame({"repeat": 0, "sentence": "?", "subject_a": "Peru", "subject_b": "Chad"})
+    words = ("{subject_a}",), (), ("{subject_b}",)
+    with closing(store):
+        for order in (1, -1):
+            job = Job(model, "", probes, Options("relation", words=words[::order]), read=None)
+            requests = Requests(model, [job], store)
+            model.ask(requests, requests.receive, Budget())
+            figures = requests.replies()[0]["logprobs"][0].exp().to_list()
+            assert figures == pytest.approx([0.7, 0, 0.2][::order])
+    assert len(service.asked) == 1
 
 
 def test_shards_with_and_without_them_merge(ask, service):

@@ -21,6 +21,8 @@ _ROUNDING = 1e-6
 
 _MARKS = " \t\r\n*_`\"'“”‘’.,:;!"  # noqa: RUF001
 _OPENING = re.compile(rf"(?i)[{_MARKS}]*(?:(?:the answer is|answer\**:)[{_MARKS}]*)?")
+# These begin a sentence more often than they begin a name such as Albania, India or Thebes.
+_OPENERS = {"a", "an", "as", "he", "i", "in", "is", "it", "let", "no", "so", "the", "to", "we"}
 
 
 def alternatives_at_answer(
@@ -45,11 +47,14 @@ def alternatives_at_answer(
 
 def _listed(entry: dict[str, Any], clean: Callable[[str], str]) -> Alternatives | None:
     known = {
-        clean(_spaced(own["token"])): min(0.0, float(own["logprob"]))
-        for own in [entry, *entry["top_logprobs"]]
-        if own is entry or (own["logprob"] is not None and own["logprob"] > _UNKNOWN)
+        own["token"]: min(0.0, float(own["logprob"]))
+        for own in entry["top_logprobs"]
+        if own["logprob"] is not None and own["logprob"] > _UNKNOWN
     }
-    return known if len(known) > 1 and entry["logprob"] > _UNKNOWN else None
+    # A token that sampling or a grammar chose may be unlisted, and then the list says too little.
+    if len(known) < 2 or entry["token"] not in known:
+        return None
+    return {clean(_spaced(token)): known[token] for token in [entry["token"], *known]}
 
 
 def option_logprobs(
@@ -69,14 +74,15 @@ def option_logprobs(
     for place, (token, logprob) in enumerate(alternatives.items()):
         start = _bare(token)
         begun = [i for i, own in enumerate(starts) if start in own]
-        if len(begun) == 1:
+        is_opener = place > 0 and start in _OPENERS and not any(start in own for own in words)
+        if len(begun) == 1 and not is_opener:
             shares[begun[0]] += math.exp(logprob)
         elif place == 0:
             return None
-        # A stray letter begins too many other words to count for any option.
-        elif len(start) > 1:
+        # A stray letter, such as the s of same and smaller, begins too many other words to matter.
+        elif len(start) > 1 or is_opener:
             shared += [(i, math.exp(logprob)) for i in begun]
-    # A first token that two options share leaves it open which of them the model meant.
+    # A likely token that could begin an option, or something else, leaves its figure open.
     if any(share > shares[i] for i, share in shared):
         return None
     rest = max(_ROUNDING, 1 - sum(map(math.exp, alternatives.values())))
