@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +15,7 @@ from tiny import saved, tiny, tokenizer_of
 
 import earcore
 from earcore.core.errors import InputError, ModelError
+from earcore.models.local.decoders import CausalDecoder
 from earcore.models.local.options import OptionScorer
 from earcore.models.spellings import fill
 from earcore.probing.prompts import load_template
@@ -31,10 +33,8 @@ def tokenizer():
 
 def test_ten_can_beat_one(tokenizer):
     model = transformers.AutoModelForCausalLM.from_pretrained(CHAT_MODEL, dtype="float32")
-    scorer = OptionScorer(
-        model, tokenizer, [[" 1"], [" 10"]], with_end=True, opening=(), batch_tokens=99
-    )
-    [[(_, (one, ten))]] = scorer.run(["5, 6, 7, 8, 9,"])
+    scorer = OptionScorer(CausalDecoder(model, tokenizer), "with its end")
+    [(_, (one, ten))] = chain(*scorer.run([("5, 6, 7, 8, 9,", (("1",), ("10",)))], 99))
     assert ten > math.log(0.5) > one + 2
 
 

@@ -1,24 +1,28 @@
 """Each fast path against a plain unbatched one, on tiny random models."""
 
+import math
+import random
 from itertools import chain
 
 import pytest
 import torch
 from conftest import CHAT_MODEL
-from tiny import tiny, tokenizer_of
+from tiny import CAUSAL, T5, tiny, tokenizer_of
 
 from earcore.core.errors import ModelError
 from earcore.models.local.batching import within_memory
-from earcore.models.local.encoder_decoder import ReplyScorer
+from earcore.models.local.decoders import CausalDecoder, Seq2SeqDecoder
 from earcore.models.local.generation import Generator
 from earcore.models.local.masks import MaskFiller, MaskScorer
 from earcore.models.local.options import OptionScorer
 from earcore.models.local.packing import pack_linear_layers
-from earcore.models.local.passes import can_share_prefixes
 from earcore.models.local.sentences import SentenceScorer
+from earcore.models.local.spelling_tree import END, until_told_apart
+from earcore.models.local.tokens import encode_bare, encode_similar
+from earcore.models.local.walking import walk_plainly
 from earcore.models.spellings import fill
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("_without_gradients")]
 
 PROMPTS = [
     f"A typical {subject} has a number of {element} that is{tail}"
@@ -27,20 +31,18 @@ PROMPTS = [
     for tail in ("", " said to be")
 ] + ["A"]
 SENTENCES = [f"{prompt} <mask> to/than ours." for prompt in PROMPTS[::3]] + ["<mask> legs."]
-SPELLINGS = [["less", "Smallish"], ["same", "1"], ["10", "twenty-one"]]
-SPACED = [[f" {text}" for text in option] for option in SPELLINGS]
-CAUSAL = {
-    "llama": ({}, True),
-    "qwen3": ({}, True),
-    "gpt2": ({}, True),
-    "gemma2": ({"sliding_window": 8}, False),
-    "bloom": ({}, False),
-    "mamba": ({}, False),
-}
+SPELLINGS = (("less", "Smallish"), ("same", "1"), ("10", "twenty-one"))
 SEQ2SEQ = {
-    "t5": {"d_ff": 32, "num_decoder_layers": 2, "decoder_start_token_id": 0},
+    "t5": T5,
     "bart": {"decoder_layers": 2, "decoder_attention_heads": 2, "forced_eos_token_id": None},
 }
+BERT, ROBERTA = "google-bert/bert-base-uncased", "FacebookAI/roberta-base"
+
+
+@pytest.fixture
+def _without_gradients():
+    with torch.no_grad():
+        yield
 
 
 @pytest.fixture
@@ -50,68 +52,119 @@ def tokenizer():
 
 @pytest.fixture(params=CAUSAL)
 def causal(request, tokenizer):
-    settings, shares_prefixes = CAUSAL[request.param]
-    model = tiny(request.param, tokenizer, **settings)
-    assert can_share_prefixes(model, 30) == shares_prefixes
-    return model
+    return CausalDecoder(tiny(request.param, tokenizer), tokenizer)
+
+
+@pytest.fixture
+def llama(tokenizer):
+    return CausalDecoder(tiny("llama", tokenizer), tokenizer)
 
 
 def in_order(results):
     return [result for _, result in sorted(chain(*results))]
 
 
-def assert_scores(results, texts, logprob, spellings=SPELLINGS, normalise=False):
-    with torch.inference_mode():
-        for text, ours in zip(texts, in_order(results), strict=True):
-            each = [
-                torch.stack([logprob(text, s) for s in option]).logsumexp(0) for option in spellings
-            ]
-            expected = torch.stack(each).log_softmax(0) if normalise else torch.stack(each)
-            assert ours == pytest.approx(expected.tolist(), abs=1e-4)
+def scored(scorer, texts, spellings=SPELLINGS, tokens=72):
+    return in_order(scorer.run([(text, spellings) for text in texts], tokens))
 
 
-def continuation(model, ids, start):
+def written(decoder, prompts, max_tokens, tokens=64):
+    return in_order(Generator(decoder, max_tokens).run([(p, b"") for p in prompts], tokens))
+
+
+def assert_scores(scorer, texts, logprob, normalise=False):
+    for text, ours in zip(texts, scored(scorer, texts), strict=True):
+        each = [torch.stack([logprob(text, s) for s in own]).logsumexp(0) for own in SPELLINGS]
+        expected = torch.stack(each).log_softmax(0) if normalise else torch.stack(each)
+        assert ours == pytest.approx(expected.tolist(), abs=1e-4)
+
+
+def token_logprobs(model, ids, start):
     ids = torch.tensor(ids)
     steps = model(ids[None], use_cache=False).logits[0, start - 1 : -1].double().log_softmax(-1)
-    return steps.gather(1, ids[start:, None]).sum()
+    return steps.gather(1, ids[start:, None])[:, 0]
 
 
-def options(model, tokenizer, prompts, spellings=SPACED):
-    scorer = OptionScorer(model, tokenizer, spellings, with_end=False, opening=(), batch_tokens=72)
-    return list(scorer.run(prompts))
+def count_tokens(decoder):
+    computed = []
+    decoder.choose_walk(1, 99)  # which tries the model out, once
+    embedding = decoder.model.get_input_embeddings()
+    embedding.register_forward_hook(lambda _, ids, __: computed.append(ids[0].numel()))
+    return computed
 
 
 def test_options(causal, tokenizer):
     def logprob(prompt, text):
-        return continuation(causal, tokenizer.encode(prompt + text), len(tokenizer.encode(prompt)))
+        ids = tokenizer.encode(f"{prompt} {text}")
+        return token_logprobs(causal.model, ids, len(tokenizer.encode(prompt))).sum()
 
-    assert_scores(options(causal, tokenizer, PROMPTS), PROMPTS, logprob, SPACED)
+    assert_scores(OptionScorer(causal, "whole"), PROMPTS, logprob)
 
 
 def test_whole_sentences(causal, tokenizer):
     def logprob(sentence, text):
-        ids = [tokenizer.bos_token_id, *tokenizer.encode(fill(sentence, text))]
-        return continuation(causal, ids, 1)
+        return token_logprobs(causal.model, [1, *tokenizer.encode(fill(sentence, text))], 1).sum()
 
-    results = SentenceScorer(causal, tokenizer, SPELLINGS, fill, 72).run(SENTENCES)
-    assert_scores(results, SENTENCES, logprob, normalise=True)
+    causal.opening = (1,)
+    assert_scores(SentenceScorer(causal), SENTENCES, logprob, normalise=True)
 
 
-def assert_greedy(model, tokenizer):
+@pytest.mark.parametrize("kind", ["llama", "gemma2", "lfm2", "qwen3_5_text"])
+@pytest.mark.parametrize(("tokens", "room"), [(3, 0), (40, 0), (999, 0), (9, 99), (999, 99)])
+def test_any_walk_gives_the_logits_of_a_plain_pass(tokenizer, kind, tokens, room):
+    draws, model = random.Random(tokens), tiny(kind, tokenizer, vocab_size=9)
+    starts = [tuple(draws.choices((3, 4), k=draws.randint(1, 11))) for _ in range(30)]
+    expected, found = list(starts), []
+    for step in CausalDecoder(model, tokenizer).walk([(ids, ids) for ids in starts], tokens, room):
+        for row, ids in enumerate(step.items):
+            plain = model(torch.tensor([ids]), use_cache=False).logits[0, -1]
+            torch.testing.assert_close(step.logits[row], plain, atol=1e-4, rtol=0)
+            found.append(ids)
+            for token in draws.sample((3, 4, 5), draws.choice((0, 0, 0, 1, 1, 2))):
+                step.follow(row, token, (*ids, token))
+                expected.append((*ids, token))
+    assert sorted(found) == sorted(expected)
+
+
+def assert_greedy(decoder, most=5):
+    model = decoder.model
+
     def plain(prompt):
-        inputs = tokenizer(prompt, return_tensors="pt")
+        inputs = decoder.tokenizer(prompt, return_tensors="pt")
         given = 1 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
-        return model.generate(**inputs, max_new_tokens=5, do_sample=False)[0, given:].tolist()
+        return model.generate(**inputs, max_new_tokens=most, do_sample=False)[0, given:].tolist()
 
     expected = [plain(prompt) for prompt in PROMPTS]
     # Some replies must end before others do.
     end = model.generation_config.eos_token_id = expected[0][2]
-    generator = Generator(model, tokenizer, max_tokens=5, opening=(), batch_tokens=64)
-    assert in_order(generator.run(PROMPTS)) == [ids[: [*ids, end].index(end)] for ids in expected]
+    assert written(decoder, PROMPTS, most) == [ids[: [*ids, end].index(end)] for ids in expected]
 
 
-def test_generation(causal, tokenizer):
-    assert_greedy(causal, tokenizer)
+def test_generation(causal):
+    assert_greedy(causal)
+
+
+def test_long_replies_in_little_memory(llama, monkeypatch):
+    monkeypatch.setattr("earcore.models.local.lockstep._free_bytes", lambda _: 2_000_000)
+    assert_greedy(llama, 70)
+
+
+def test_a_model_without_a_cache_gives_the_same(llama, monkeypatch):
+    scorer = OptionScorer(llama, "with its end")
+    expected, replies = scored(scorer, PROMPTS), written(llama, PROMPTS, 4)
+    monkeypatch.setattr(llama, "choose_walk", lambda *_: lambda *a: walk_plainly(llama.model, *a))
+    torch.testing.assert_close(scored(scorer, PROMPTS), expected, atol=1e-4, rtol=0)
+    assert written(llama, PROMPTS, 4) == replies
+
+
+def test_samples_follow_the_tempered_distribution_whatever_their_batch(tokenizer):
+    decoder = CausalDecoder(tiny("llama", tokenizer, vocab_size=50), tokenizer)
+    prompts, decoder.ends = [("A", bytes(str(i), "ascii")) for i in range(2000)], set()
+    drawn = in_order(Generator(decoder, 1, 0.5).run(prompts, 999))
+    expected = (decoder.model(torch.tensor([tokenizer.encode("A")])).logits[0, 0] / 0.5).softmax(0)
+    shares = torch.tensor(drawn)[:, 0].bincount(minlength=50) / 2000
+    torch.testing.assert_close(shares, expected, atol=0.03, rtol=0)
+    assert in_order(Generator(decoder, 1, 0.5).run(prompts[7:12], 9)) == drawn[7:12]
 
 
 @pytest.mark.parametrize("kind", SEQ2SEQ)
@@ -123,15 +176,11 @@ def test_encoder_decoders(kind):
         labels = tokenizer(text, add_special_tokens=False, return_tensors="pt")["input_ids"]
         return -model(**tokenizer(prompt, return_tensors="pt"), labels=labels).loss * labels.numel()
 
-    scorer = ReplyScorer(model, tokenizer, SPELLINGS, with_end=False, batch_tokens=24)
-    assert_scores(list(scorer.run(PROMPTS)), PROMPTS, logprob)
-    assert_greedy(model, tokenizer)
+    assert_scores(OptionScorer(Seq2SeqDecoder(model, tokenizer), "whole"), PROMPTS, logprob)
+    assert_greedy(Seq2SeqDecoder(model, tokenizer))
 
 
-@pytest.mark.parametrize(
-    ("kind", "name"),
-    [("bert", "google-bert/bert-base-uncased"), ("roberta", "FacebookAI/roberta-base")],
-)
+@pytest.mark.parametrize(("kind", "name"), [("bert", BERT), ("roberta", ROBERTA)])
 def test_masks_of_several_tokens_are_filled_in_turn(kind, name):
     tokenizer = tokenizer_of(name)
     fast, plain = (tiny(kind, tokenizer, "MaskedLM") for _ in range(2))
@@ -146,39 +195,104 @@ def test_masks_of_several_tokens_are_filled_in_turn(kind, name):
             total += plain(torch.tensor([ids])).logits[0, at].log_softmax(-1)[filled[at]]
         return total
 
-    results = list(MaskScorer(MaskFiller(fast, tokenizer), SPELLINGS, 64).run(SENTENCES))
-    assert_scores(results, SENTENCES, logprob)
+    with torch.enable_grad():
+        filler = MaskFiller(fast, tokenizer)
+    assert_scores(MaskScorer(filler), SENTENCES, logprob)
 
 
-def test_packed_layers_change_nothing(causal, tokenizer):
-    plain = in_order(options(causal, tokenizer, PROMPTS))
-    packed = in_order(options(pack_linear_layers(causal), tokenizer, PROMPTS))
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "mamba"])
+def test_packed_layers_change_nothing(kind, tokenizer):
+    decoder = CausalDecoder(tiny(kind, tokenizer), tokenizer)
+    plain = scored(OptionScorer(decoder, "whole"), PROMPTS)
+    pack_linear_layers(decoder.model)
+    packed = scored(OptionScorer(decoder, "whole"), PROMPTS)
     torch.testing.assert_close(packed, plain, atol=1e-4, rtol=0)
 
 
-def test_each_shared_prefix_is_computed_once(tokenizer):
-    model, computed = tiny("llama", tokenizer), []
-    model.get_input_embeddings().register_forward_hook(
-        lambda _, ids, __: computed.append(ids[0].numel())
+def test_each_shared_prefix_is_computed_once(causal, tokenizer):
+    computed, encoded = count_tokens(causal), encode_bare(tokenizer, PROMPTS)
+    tree = len({ids[: i + 1] for ids in encoded for i in range(len(ids))})
+    scored(OptionScorer(causal, "whole"), PROMPTS, (("less",), ("more",)))
+    # In lockstep, a few finished rows may idle.
+    assert tree <= sum(computed) <= 1.25 * tree
+    computed.clear()
+    new_tokens = sum(map(len, written(causal, PROMPTS, 4)))
+    assert sum(computed) <= 1.25 * (tree + new_tokens)
+
+
+@pytest.mark.parametrize("tolerance", [1e-3, 0.5, 50])
+def test_dropping_rare_spellings_keeps_its_bound_and_every_answer(tokenizer, tolerance):
+    model = tiny("llama", tokenizer, initializer_range=1.0)
+    decoder, spellings = CausalDecoder(model, tokenizer), (*SPELLINGS, ("more", "Greatish"))
+    computed = count_tokens(decoder)
+    exact = scored(OptionScorer(decoder, "whole"), PROMPTS, spellings)
+    work = sum(computed)
+    quick = scored(OptionScorer(decoder, "whole", tolerance), PROMPTS, spellings)
+    for ours, theirs in zip(quick, exact, strict=True):
+        assert ours.index(max(ours)) == theirs.index(max(theirs))
+        assert all(-1e-3 < b - a < tolerance + 1e-3 for a, b in zip(ours, theirs, strict=True))
+    assert tolerance > 0.1 or sum(computed) < 2 * work
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "heads"),
+    [
+        ("Peru", "Saint Vincent and the Grenadines", [" Peru", " Saint"]),
+        ("South Africa", "South Sudan", [" South Africa", " South Sudan"]),
+        ("Niger", "Nigeria", [" Niger|", " Nigeria"]),
+        ("Guinea", "Guinea-Bissau", [" Guinea|", " Guinea-"]),
+        ("The Old Man and the Sea", "1984", [" The Old", " 1"]),
+    ],
+)
+def test_names_are_followed_until_they_are_told_apart(llama, tokenizer, first, second, heads):
+    cut = until_told_apart([[llama.spell(first)], [], [llama.spell(second)]], tokenizer.decode)
+    shown = [
+        tokenizer.decode(t[:-1]) + "|" if t[-1] == END else tokenizer.decode(t) for t in chain(*cut)
+    ]
+    assert shown == heads
+
+
+def test_a_name_that_begins_another_gets_no_share_of_it(llama, tokenizer):
+    names = (("South",), (), ("South Sudan and more",))
+    ((short, absent, long),) = scored(OptionScorer(llama, "until told apart"), ["It is"], names)
+    ids = tokenizer.encode("It is South Sudan")
+    steps = token_logprobs(llama.model, ids, 2)
+    after = llama.model(torch.tensor([ids[:-1]])).logits[0, -1].softmax(0)
+    goes_on = after[llama.vocabulary.matching("[A-Za-z0-9-]")].sum() + after[ids[-1]]
+    expected = [steps[0] + (1 - goes_on).log(), -math.inf, steps.sum()]
+    assert [short, absent, long] == pytest.approx(list(map(float, expected)), abs=1e-4)
+
+
+def test_in_a_sentence_the_rest_of_a_name_is_not_counted(llama, tokenizer):
+    names = (("Peru",), (), ("Saint Kitts and Nevis",))
+    ((peru, _, saint),) = scored(SentenceScorer(llama, are_names=True), ["It is <mask> now"], names)
+    totals = [
+        token_logprobs(llama.model, tokenizer.encode(f"It is {n} now"), 2) for n in chain(*names)
+    ]
+    first, second = (float(own[0] + own[-1]) for own in totals)
+    assert peru - saint == pytest.approx(first - second, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "name", [CHAT_MODEL, "openai-community/gpt2", "google/flan-t5-small", BERT]
+)
+def test_a_shared_beginning_is_tokenised_as_in_each_text(name):
+    draws, parts = (
+        random.Random(0),
+        [*"ab1 .\n'", "  ", *[" the"] * 5, "é", "ing", "<|im_end|>", "</s>"],
     )
-    options(model, tokenizer, PROMPTS, [[" less"], [" more"]])
-    encoded = [tuple(tokenizer.encode(prompt)) for prompt in PROMPTS]
-    assert sum(computed) == len({ids[: i + 1] for ids in encoded for i in range(len(ids))})
-
-
-def test_either_side_may_hold_the_space(tokenizer):
-    model = tiny("llama", tokenizer)
-    (expected,) = in_order(options(model, tokenizer, ["It is"], [[" less"], [" 2"]]))
-    (found,) = in_order(options(model, tokenizer, ["It is "], [["less"], ["2"]]))
-    assert found == pytest.approx(expected, abs=1e-4)
+    for _ in range(300):
+        shared, *tails = ("".join(draws.choices(parts, k=k)) for k in (25, 3, 3, 0))
+        texts = [shared + tail for tail in tails]
+        assert encode_similar(tokenizer_of(name), texts) == encode_bare(tokenizer_of(name), texts)
 
 
 def test_a_prompt_beyond_the_window_is_an_error(tokenizer):
-    model = tiny("gpt2", tokenizer, n_positions=8)
+    decoder = CausalDecoder(tiny("gpt2", tokenizer, n_positions=8), tokenizer)
     with pytest.raises(ModelError, match="reads only 8"):
-        options(model, tokenizer, PROMPTS)
+        scored(OptionScorer(decoder, "whole"), PROMPTS)
     with pytest.raises(ModelError, match="with 9 tokens of reply"):
-        list(Generator(model, tokenizer, max_tokens=9, opening=(), batch_tokens=64).run(["A"]))
+        written(decoder, ["A"], 9)
 
 
 def test_batches_shrink_when_memory_runs_out():

@@ -18,8 +18,15 @@ class Settings(TypedDict, total=False):
         Literal["float32", "bfloat16", "float16"] | None,
         Option("Local: the precision. By default float32 on a CPU, and as saved on a GPU."),
     ]
-    device: Annotated[str | None, Option("Local: cpu, cuda, cuda:1, mps. By default a GPU if any.")]
+    device: Annotated[
+        str | None,
+        Option("Local: cpu, cuda, cuda:1, mps, or auto for all GPUs. By default a GPU if any."),
+    ]
     generate: Annotated[bool, Option("Local: write replies, instead of scoring options.", False)]
+    chat: Annotated[
+        bool | None,
+        Option("Local: use the chat template, as by default. Turn it off for a base model."),
+    ]
     trust_remote_code: Annotated[bool, Option("Local: run code in the model's repository.", False)]
     ray: Annotated[bool, Option("Local: spread the work over a Ray cluster.", False)]
     workers: Annotated[
@@ -27,11 +34,14 @@ class Settings(TypedDict, total=False):
     ]
     base_url: Annotated[str | None, Option("Hosted: a compatible server, as http://HOST/v1.")]
     api_key_env: Annotated[str | None, Option("Hosted: the environment variable with its key.")]
-    temperature: Annotated[float, Ge(0), Option("Hosted: the sampling temperature.", 0)]
+    temperature: Annotated[float, Ge(0), Option("The sampling temperature of written replies.", 0)]
     max_tokens: Annotated[
         int | None,
         Ge(1),
-        Option("The longest reply, reasoning included. By default 3072 hosted, and 48 local."),
+        Option(
+            "The longest reply, reasoning included. By default 3072 hosted. Local: 48, or 1024 "
+            "for working and 4096 for thinking."
+        ),
     ]
     reasoning_effort: Annotated[
         Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None,

@@ -54,7 +54,8 @@ def within_memory(
             for batch in run([items[i] for i in positions], tokens):
                 for i, _ in batch:
                     del remaining[positions[i]]
-                yield [(positions[i], result) for i, result in batch]
+                if batch:
+                    yield [(positions[i], result) for i, result in batch]
         except (RuntimeError, MemoryError) as error:
             is_memory = isinstance(error, MemoryError) or re.search(
                 "out of memory|allocate", str(error)

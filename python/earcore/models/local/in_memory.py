@@ -11,7 +11,7 @@ import torch
 from transformers import PreTrainedModel
 
 from earcore.core.errors import InputError
-from earcore.models.local.checkpoints import Checkpoint
+from earcore.models.local.checkpoints import Checkpoint, Traits
 from earcore.models.local.language_model import open_checkpoint
 from earcore.models.protocol import Model, Origin
 from earcore.models.settings import Settings
@@ -31,10 +31,20 @@ class InMemory(Checkpoint):
     def __init__(self, model: PreTrainedModel, tokenizer: Any, name: str | None) -> None:
         self._model, self._is_named, self.name = model, bool(name), name or type(model).__name__
         self.config, self.device = model.config, model.device
-        self.architecture = type(model).__name__
         self.dtype = str(model.dtype).removeprefix("torch.")
         # Calling a tokenizer resets its padding and truncation, so the user's is left alone.
         self.tokenizer = deepcopy(tokenizer)
+
+    @property
+    def architecture(self) -> str:
+        return type(self._model).__name__
+
+    @cached_property
+    def traits(self) -> Traits:
+        return self._read_traits()
+
+    def _processor_template(self) -> str:
+        return ""
 
     @cached_property
     def revision(self) -> str:

@@ -1,93 +1,114 @@
-"""The log-probability that a causal model gives to each option as a prompt's continuation."""
+"""The log-probability that a decoder gives to each option as the beginning of its reply."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
-from operator import itemgetter
-from typing import Any
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Literal
 
 import torch
-from transformers import PreTrainedModel
 
 from earcore.models.local.batching import Batches
-from earcore.models.local.passes import Passes
-from earcore.models.local.spelling_tree import Picker, SpellingTree
-from earcore.models.local.tokens import Tokens, encode_bare, shared_length
+from earcore.models.local.decoders import Decoder
+from earcore.models.local.spelling_tree import END, Node, log, tree_of, until_told_apart
+from earcore.models.local.walking import Step
+from earcore.models.spellings import Spellings
 
-# Prompts that agree in this many final tokens are taken to tokenise an option alike.
-_TAIL = 4
+# How far each spelling is followed.
+Extent = Literal["whole", "with its end", "until told apart"]
+
+
+@dataclass(slots=True)
+class _Tally:
+    """One prompt's probabilities so far, for each option."""
+
+    position: int
+    found: list[float]
+    skipped: list[float]
+    """The most that the spellings which were not followed could add."""
+    open_nodes: int = 1
+
+    def is_decided(self) -> bool:
+        best = self.found.index(max(self.found))
+        rivals = (i for i, more in enumerate(self.skipped) if more and i != best)
+        return all(self.found[i] + self.skipped[i] < self.found[best] for i in rivals)
+
+
+# A place in one prompt's tree of spellings, with the probability of getting there.
+_Place = tuple[_Tally, Node, float]
 
 
 class OptionScorer:
-    """A spelling is appended to the prompt as it stands, so it brings its own leading space."""
+    """A spelling is dropped once it could add at most `tolerance` times its option's probability.
 
-    def __init__(
-        self,
-        model: PreTrainedModel,
-        tokenizer: Any,
-        spellings: Sequence[Sequence[str]],
-        *,
-        with_end: bool,
-        opening: Tokens,
-        batch_tokens: int,
-    ) -> None:
-        self._tokenizer, self._opening = tokenizer, opening
-        self._spellings, self._with_end = spellings, with_end
-        self._passes, self._pick = Passes(model, batch_tokens), Picker(model, tokenizer)
-        # How many next-token distributions are planned, and their prompts then reported, at a time.
-        self._window = batch_tokens
-        self._plans: dict[tuple[Tokens, str], tuple[int, SpellingTree[Tokens]]] = {}
+    A log-probability is thus at most `tolerance` too low. The likeliest option is always exact.
+    """
 
-    def run(self, prompts: Sequence[str]) -> Batches[list[float]]:
+    def __init__(self, decoder: Decoder, extent: Extent, tolerance: float = 0) -> None:
+        self._decoder, self._extent, self._tolerance = decoder, extent, tolerance
+        self._spell, self._decode = cache(decoder.spell), cache(decoder.tokenizer.decode)
+        self._tree = cache(self._tree_of)
+
+    def run(self, prompts: Sequence[tuple[str, Spellings]], tokens: int) -> Batches[list[float]]:
         """Yield each prompt's position and its options' log-probabilities, as they are ready."""
-        order = sorted(range(len(prompts)), key=prompts.__getitem__)
-        for start in range(0, len(order), self._window):
-            window = order[start : start + self._window]
-            stems = self._encode([prompts[i].rstrip(" ") for i in window])
-            planned = [
-                (i, *self._plan(prompts[i], ids)) for i, ids in zip(window, stems, strict=True)
-            ]
-            for tree, group in groupby(planned, itemgetter(2)):
-                positions, contexts, _ = zip(*group, strict=True)
-                step = max(1, self._window // len(tree.nodes))
-                for at in range(0, len(contexts), step):
-                    scores = self._score(contexts[at : at + step], tree)
-                    yield list(zip(positions[at : at + step], scores, strict=True))
+        positions: Sequence[int] = range(len(prompts))
+        # Where the dropped spellings could have changed the answer, it is found again with all.
+        for tolerance in (self._tolerance, 0):
+            places = [self._root(i, prompts[i][1]) for i in positions]
+            texts, positions = [prompts[i][0] for i in positions], []
+            room = max((root.height for _, root, _ in places), default=0)
+            for step in self._decoder.read(texts, places, tokens, room):
+                finished = self._visit(step, tolerance)
+                positions += [own.position for own in finished if not own.is_decided()]
+                yield [(t.position, list(map(log, t.found))) for t in finished if t.is_decided()]
 
-    def _encode(self, texts: Sequence[str]) -> list[Tokens]:
-        return [self._opening + ids for ids in encode_bare(self._tokenizer, texts)]
+    def _root(self, position: int, spellings: Spellings) -> _Place:
+        tally = _Tally(position, [0.0] * len(spellings), [0.0] * len(spellings))
+        return tally, self._tree(spellings), 1.0
 
-    def _plan(self, prompt: str, tokens: Tokens) -> tuple[Tokens, SpellingTree[Tokens]]:
-        """The prompt's tokens up to where the options begin, and how to go on from there."""
-        key = tokens[-_TAIL:], prompt[len(prompt.rstrip(" ")) :]
-        if key not in self._plans:
-            joined = [self._encode([prompt + text for text in texts]) for texts in self._spellings]
-            # A token of the prompt that merges with some option belongs to the options.
-            kept = min(
-                min(shared_length(tokens, ids), len(ids) - 1) for own in joined for ids in own
-            )
-            options = [{ids[kept:] for ids in own} for own in joined]
-            self._plans[key] = (
-                len(tokens) - kept,
-                SpellingTree.left_to_right(options, self._with_end),
-            )
-        dropped, tree = self._plans[key]
-        return tokens[: len(tokens) - dropped], tree
+    def _tree_of(self, spellings: Spellings) -> Node:
+        spelled = [[self._spell(text) for text in own] for own in spellings]
+        if self._extent == "until told apart":
+            return tree_of(until_told_apart(spelled, self._decode))
+        end = (END,) if self._extent == "with its end" else ()
+        return tree_of([[tokens + end for tokens in own] for own in spelled])
 
-    @torch.inference_mode()
-    def _score(self, contexts: Sequence[Tokens], tree: SpellingTree[Tokens]) -> list[list[float]]:
-        needs = defaultdict(list)
-        for row, context in enumerate(contexts):
-            for node in tree.nodes:
-                needs[context + node].append((row, node))
-        picked = {node: torch.empty(len(contexts), len(own)) for node, own in tree.nodes.items()}
-        for sequences, logprobs in self._passes.logprobs(needs):
-            # A node's rows are picked together, since a GPU is waited for each time.
-            places = defaultdict(list)
-            for at, sequence in enumerate(sequences):
-                for row, node in needs[sequence]:
-                    places[node].append((at, row))
-            for node, own in places.items():
-                sources, rows = torch.tensor(own).unbind(1)
-                picked[node][rows] = self._pick(logprobs[sources], tree.nodes[node]).cpu()
-        return tree.scores(picked).tolist()
+    def _visit(self, step: Step[_Place], tolerance: float) -> list[_Tally]:
+        """Count the spellings that end here, follow the others, and give the finished prompts."""
+        chances, finished = iter(self._chances(step)), []
+        for row, (tally, node, so_far) in enumerate(step.items):
+            found, skipped, onward = tally.found, tally.skipped, []
+            for (token, child), chance in zip(node.children.items(), chances, strict=False):
+                for option in child.spells:
+                    found[option] += so_far * chance / len(child.spells)
+                if child.children:
+                    onward.append((so_far * chance, token, child))
+            for most, token, child in sorted(onward):
+                if all(skipped[i] + most < tolerance * found[i] for i in child.leads_to):
+                    for option in child.leads_to:
+                        skipped[option] += most
+                else:
+                    step.follow(row, token, (tally, child, most))
+                    tally.open_nodes += 1
+            tally.open_nodes -= 1
+            if not tally.open_nodes:
+                finished.append(tally)
+        return finished
+
+    def _chances(self, step: Step[_Place]) -> list[float]:
+        """The probability of each child of each row's node, in order."""
+        logprobs, nodes = step.logits.float().log_softmax(-1), [node for _, node, _ in step.items]
+        edges = [(row, token) for row, node in enumerate(nodes) for token in node.children]
+        rows, tokens = torch.tensor(edges, device=logprobs.device).unbind(1)
+        picked = logprobs[rows, tokens]
+        if any(END in node.children for node in nodes):
+            # `1` does not end at the comma of `1,000`, if that is an option too.
+            is_end = tokens == END
+            logprobs[rows[~is_end], tokens[~is_end]] = -torch.inf
+            ending = logprobs[rows[is_end]].masked_fill_(self._continues, -torch.inf)
+            picked[is_end] = ending.logsumexp(-1)
+        return picked.cpu().double().exp().tolist()
+
+    @cached_property
+    def _continues(self) -> torch.Tensor:
+        """Which tokens carry on a word or a number."""
+        return self._decoder.vocabulary.matching("[A-Za-z0-9-]")

@@ -19,6 +19,8 @@ def pack_linear_layers(model: Module) -> Module:
         layer
         for layer in model.modules()
         if type(layer) in (torch.nn.Linear, Conv1D)
+        # Accelerate replaces `forward` to bring the weights from another device.
+        and "forward" not in vars(layer)
         and layer.weight.device.type == "cpu"
         and layer.weight.dtype == torch.float32
     ]

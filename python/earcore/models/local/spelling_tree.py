@@ -1,79 +1,68 @@
-"""From next-token probabilities to options' scores, where an option is the sum of its spellings."""
+"""The tokens to follow for each option, where an option's probability is that of its spellings."""
 
+import math
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
-from typing import Any, Generic, Self, TypeVar
-
-import torch
-from torch import Tensor
-from transformers import PreTrainedModel
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from earcore.models.local.tokens import Tokens
 
-# Stands for "any token that ends the answer" among a node's next tokens.
+# Stands for "any token that ends the answer", as the last token of a spelling.
 END = -1
 
-Node = TypeVar("Node", bound=Hashable)
+Spelled = Sequence[Sequence[Tokens]]
+"""For each option, the tokens of each of its spellings."""
+
+# Any reply may begin so, whichever option it goes on to name.
+_SAYS_NOTHING = re.compile(r"\W*((the|an?)\W*)?", re.IGNORECASE)
 
 
-class SpellingTree(Generic[Node]):
-    """A node is a place at which the model predicts, and a spelling some steps from nodes."""
+@dataclass(eq=False, slots=True)
+class Node:
+    """Some tokens that begin a spelling."""
 
-    def __init__(self, options: Sequence[Sequence[Sequence[tuple[Node, int]]]]) -> None:
-        spellings = [steps for option in options for steps in option]
-        order: list[Any] = sorted({step for steps in spellings for step in steps})
-        self.nodes: dict[Node, list[int]] = defaultdict(list)
-        """In order, each with the tokens whose probabilities are needed there."""
-        for node, token in order:
-            self.nodes[node].append(token)
-        place, width = {step: i for i, step in enumerate(order)}, max(map(len, spellings))
-        padding = [len(order)] * width
-        self._places = torch.tensor(
-            [[*map(place.get, steps), *padding][:width] for steps in spellings]
-        )
-        self._sizes = [len(option) for option in options]
-
-    @classmethod
-    def left_to_right(cls, options: Sequence[set[Tokens]], with_end: bool) -> Self:
-        """A node is the tokens so far. `with_end` keeps `1` from a share of `10`."""
-
-        def steps(ids: Tokens) -> list[Any]:
-            return [(ids[:i], token) for i, token in enumerate((*ids, END) if with_end else ids)]
-
-        return cls([[steps(ids) for ids in sorted(option)] for option in options])
-
-    def scores(self, picked: Mapping[Node, Tensor]) -> Tensor:
-        """Each option's log-probability, from those of each node's tokens in the last dimension."""
-        steps = torch.cat([picked[node] for node in self.nodes], -1).cpu().double()
-        spellings = torch.nn.functional.pad(steps, (0, 1))[..., self._places].sum(-1)
-        return torch.stack(
-            [option.logsumexp(-1) for option in spellings.split(self._sizes, -1)], -1
-        )
+    children: dict[int, "Node"] = field(default_factory=dict)
+    spells: list[int] = field(default_factory=list)
+    """The options that these tokens spell in full."""
+    leads_to: set[int] = field(default_factory=set)
+    """The options that have a longer spelling which begins with these tokens."""
+    height: int = 0
+    """The most tokens that a spelling still has."""
 
 
-class Picker:
-    """Takes a node's tokens, END among them, out of log-probabilities over the vocabulary."""
+def tree_of(options: Spelled) -> Node:
+    root = Node()
+    for option, spellings in enumerate(options):
+        for tokens in dict.fromkeys(spellings):
+            node = root
+            for at, token in enumerate(tokens):
+                node.height = max(node.height, len(tokens) - at)
+                node.leads_to.add(option)
+                node = node.children.setdefault(token, Node())
+            node.spells.append(option)
+    return root
 
-    def __init__(self, model: PreTrainedModel, tokenizer: Any) -> None:
-        self._model, self._tokenizer = model, tokenizer
 
-    def __call__(self, logprobs: Tensor, tokens: list[int]) -> Tensor:
-        picked = logprobs[..., tokens]
-        if tokens[0] == END:
-            goes_on = self._continues.clone()
-            # `1` does not end at the comma of `1,000`, if that is an option too.
-            goes_on[tokens[1:]] = True
-            picked[..., 0] = logprobs.masked_fill(goes_on, -torch.inf).logsumexp(-1)
-        return picked
+def until_told_apart(options: Spelled, decode: Callable[[Tokens], str]) -> list[list[Tokens]]:
+    """Each spelling's first tokens, as far as is needed to rule out the other options.
 
-    @cached_property
-    def _continues(self) -> Tensor:
-        """Which tokens carry on a word or a number."""
-        size = self._model.config.get_text_config(decoder=True).vocab_size
-        vocabulary = self._tokenizer.get_vocab().items()
-        inner = [i for piece, i in vocabulary if i < size and re.match("[A-Za-z0-9-]", piece)]
-        continues = torch.zeros(size, dtype=torch.bool, device=self._model.device)
-        continues[inner] = True
-        return continues
+    Every further token could only lower its probability, so that a long name would lose for its
+    length. A spelling that begins another option's, as Niger does Nigeria, is followed to its END.
+    """
+
+    def cut(tokens: Tokens, rivals: list[Tokens]) -> Tokens:
+        for length in range(1, len(tokens) + 1):
+            head, text = tokens[:length], decode(tokens[:length])
+            is_shared = any(r[:length] == head or decode(r).startswith(text) for r in rivals)
+            if not (is_shared or _SAYS_NOTHING.fullmatch(text)):
+                return head
+        return (*tokens, END)
+
+    return [
+        [cut(tokens, [r for other in options if other is not own for r in other]) for tokens in own]
+        for own in options
+    ]
+
+
+def log(probability: float) -> float:
+    return -math.inf if probability == 0 else math.log(probability)

@@ -1,0 +1,226 @@
+"""For each method: how a prompt is put to the model, and how its reply is made."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from itertools import groupby, pairwise
+from typing import Any
+
+import torch
+import transformers
+
+from earcore.core.errors import InputError, ModelError, explaining
+from earcore.models.local.batching import Batches, within_memory
+from earcore.models.local.chat import Chat
+from earcore.models.local.checkpoints import Checkpoint
+from earcore.models.local.decoders import CausalDecoder, Decoder, Seq2SeqDecoder
+from earcore.models.local.generation import NOT_NUMBERS, Generator
+from earcore.models.local.masked_numbers import MaskedNumberWriter
+from earcore.models.local.masks import MaskFiller, MaskScorer
+from earcore.models.local.numbers import NumberWriter
+from earcore.models.local.options import Extent, OptionScorer
+from earcore.models.local.packing import pack_linear_layers
+from earcore.models.local.sentences import SentenceScorer
+from earcore.models.local.tokens import opening_tokens
+from earcore.models.protocol import Deliver, Options, Reply, Request
+from earcore.models.settings import Settings
+from earcore.models.spellings import CUE, MASK, Spellings, spell
+
+# How far a relation's log-probability may fall short, since its rare spellings are dropped.
+TOLERANCE = 1e-3
+_BLANK = "___"
+
+
+class Asker(ABC):
+    def __init__(self, checkpoint: Checkpoint, template: str = "") -> None:
+        self._checkpoint, self._tokenizer = checkpoint, checkpoint.tokenizer
+        self._template = template
+
+    @abstractmethod
+    def run(self, options: Options, requests: list[Request], tokens: int) -> Batches[Reply]:
+        """Yield each request's position and its reply, from passes of about so many tokens."""
+
+    def ask(self, name: str, requests: Iterable[Request], deliver: Deliver) -> None:
+        jobs = [(o, list(group)) for o, group in groupby(requests, lambda q: q.options)]
+        # Every prompt is checked before the first is run.
+        for _, own in jobs:
+            self._refuse_control_tokens(name, own)
+        causes = RuntimeError, MemoryError, FloatingPointError
+        with explaining(f"cannot run {name}", *causes, raising=ModelError):
+            for options, own in jobs:
+                run = torch.inference_mode()(self.run)
+                for batch in within_memory(partial(run, options), own, self._checkpoint.device):
+                    deliver([(own[i].key, reply) for i, reply in batch])
+
+    def _refuse_control_tokens(self, name: str, requests: list[Request]) -> None:
+        tokens = [
+            re.escape(token.content)
+            for token in self._tokenizer.added_tokens_decoder.values()
+            if token.content.strip() not in ("", MASK)
+            and (token.special or token.content in self._template)
+        ]
+        search = re.compile("|".join(tokens) or "(?!)").search
+        for text in (text for q in requests for text in (q.prompt, *q.names.values())):
+            if found := search(text):
+                line = next((line for line in text.splitlines() if found[0] in line), text)
+                raise InputError(f"{found[0]} is a special token of {name}, in {line!r}")
+
+    @cached_property
+    @torch.inference_mode(False)
+    def decoder(self) -> Decoder:
+        checkpoint, tokenizer = self._checkpoint, self._tokenizer
+        if checkpoint.kind == "encoder-decoder":
+            model = checkpoint.load(transformers.AutoModelForSeq2SeqLM)
+            return Seq2SeqDecoder(pack_linear_layers(model), tokenizer)
+        model = pack_linear_layers(checkpoint.load(_causal_class(checkpoint.config)))
+        # A chat template holds whatever the tokenizer would put first.
+        return CausalDecoder(model, tokenizer, () if self._template else self._opening())
+
+    def _opening(self) -> tuple[int, ...]:
+        return opening_tokens(self._tokenizer)
+
+    def _spellable(self, prompts: list[str]) -> list[str]:
+        """T5 has no token for `<`."""
+        ids = self._tokenizer.encode(MASK, add_special_tokens=False)
+        is_unknown = self._tokenizer.unk_token_id in ids
+        return [prompt.replace(MASK, _BLANK) for prompt in prompts] if is_unknown else prompts
+
+
+class OptionAsker(Asker):
+    """For chat models and encoder-decoder models."""
+
+    def render(self, prompts: list[str]) -> list[str]:
+        if not self._template:
+            return self._spellable(prompts)
+        return Chat(self._tokenizer, self._template, None).for_answering(prompts, CUE)
+
+    def run(self, options: Options, requests: list[Request], tokens: int) -> Batches[Reply]:
+        texts = self.render([request.prompt for request in requests])
+        if options.is_open_ended:
+            yield from NumberWriter(self.decoder, options.kind).run(texts, tokens)
+            return
+        tolerance = TOLERANCE if options.kind == "relation" else 0
+        scorer = OptionScorer(self.decoder, _extent(options), tolerance)
+        yield from _scored(scorer.run, texts, _spellings(options, requests, False), tokens)
+
+
+class SentenceAsker(Asker):
+    """For causal models without a chat template."""
+
+    def run(self, options: Options, requests: list[Request], tokens: int) -> Batches[Reply]:
+        sentences, decoder = [_with_one_mask(request.prompt) for request in requests], self.decoder
+        assert isinstance(decoder, CausalDecoder)
+        if options.is_open_ended:
+            texts = [_up_to_mask(sentence, options.kind) for sentence in sentences]
+            yield from NumberWriter(decoder, options.kind).run(texts, tokens)
+            return
+        scorer = SentenceScorer(decoder, are_names=bool(options.placeholders))
+        yield from _scored(scorer.run, sentences, _spellings(options, requests, True), tokens)
+
+    def _opening(self) -> tuple[int, ...]:
+        """The first word needs something to be predicted from."""
+        marks = self._tokenizer.bos_token_id, self._tokenizer.eos_token_id, 0
+        return super()._opening() or (next(mark for mark in marks if mark is not None),)
+
+
+class MaskAsker(Asker):
+    @cached_property
+    @torch.inference_mode(False)
+    def filler(self) -> MaskFiller:
+        model = self._checkpoint.load(transformers.AutoModelForMaskedLM)
+        filler = MaskFiller(model, self._tokenizer)
+        pack_linear_layers(model)
+        return filler
+
+    def run(self, options: Options, requests: list[Request], tokens: int) -> Batches[Reply]:
+        sentences = [_with_one_mask(request.prompt) for request in requests]
+        if options.is_open_ended:
+            yield from MaskedNumberWriter(self.filler, options.kind).run(sentences, tokens)
+            return
+        scorer = MaskScorer(self.filler, are_names=bool(options.placeholders))
+        yield from _scored(scorer.run, sentences, _spellings(options, requests, True), tokens)
+
+
+class WritingAsker(Asker):
+    def __init__(
+        self, checkpoint: Checkpoint, template: str, settings: Settings, max_tokens: int
+    ) -> None:
+        super().__init__(checkpoint, template)
+        self._chat = Chat(self._tokenizer, template, settings["enable_thinking"])
+        self._most, self._temperature = max_tokens, settings["temperature"]
+
+    def render(self, prompts: list[str], *, working: bool = False) -> list[str]:
+        if self._checkpoint.kind == "encoder-decoder":
+            return self._spellable(prompts)
+        if self._template:
+            return self._chat.for_writing(prompts)
+        return [f"{prompt}\n{'Working:' if working else CUE}" for prompt in prompts]
+
+    def run(self, options: Options, requests: list[Request], tokens: int) -> Batches[Reply]:
+        texts = self.render([request.prompt for request in requests], working=options.working)
+        seeded = [(text, request.key) for text, request in zip(texts, requests, strict=True)]
+        # The reader of replies needs the marks of a thinking block, which may be special tokens.
+        opened = self._chat.opened_thinking() if self._template else ""
+        decode = partial(
+            self._tokenizer.decode, skip_special_tokens=self._checkpoint.kind != "causal"
+        )
+        for batch in Generator(self.decoder, self._most, self._temperature).run(seeded, tokens):
+            yield [
+                (i, Reply(opened + decode(ids), "truncated" if len(ids) == self._most else None))
+                for i, ids in batch
+            ]
+
+
+def _causal_class(config: Any) -> Any:
+    """A multimodal model is loaded whole, unless its language model can be loaded alone."""
+    is_remote = "AutoModelForCausalLM" in getattr(config, "auto_map", ())
+    if is_remote or type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return transformers.AutoModelForCausalLM
+    return transformers.AutoModelForImageTextToText
+
+
+def _extent(options: Options) -> Extent:
+    if options.placeholders:
+        return "until told apart"
+    # Scoring the end keeps `1` apart from `10`, and `no` from `no more`.
+    words = sorted(word for own in options.words for word in own)
+    are_nested = any(longer.startswith(word) for word, longer in pairwise(words))
+    return "whole" if options.kind == "relation" and not are_nested else "with its end"
+
+
+def _spellings(options: Options, requests: list[Request], in_sentence: bool) -> list[Spellings]:
+    if not options.placeholders:
+        return [spell(options, in_sentence=in_sentence)] * len(requests)
+    return [spell(options, request.names, in_sentence=in_sentence) for request in requests]
+
+
+def _scored(
+    score: Callable[[Sequence[tuple[str, Spellings]], int], Batches[list[float]]],
+    texts: list[str],
+    spellings: list[Spellings],
+    tokens: int,
+) -> Batches[Reply]:
+    def reply(own: Spellings, logprobs: list[float]) -> Reply:
+        if any(map(math.isnan, logprobs)):
+            raise FloatingPointError(NOT_NUMBERS)
+        offered = (i for i, texts in enumerate(own) if texts)
+        return Reply(own[max(offered, key=logprobs.__getitem__)][0], logprobs=logprobs)
+
+    for batch in score(list(zip(texts, spellings, strict=True)), tokens):
+        yield [(i, reply(spellings[i], logprobs)) for i, logprobs in batch]
+
+
+def _with_one_mask(prompt: str) -> str:
+    if prompt.count(MASK) > 1:
+        raise InputError(f"this model fills in one mask, and there are more in {prompt!r}")
+    return prompt if MASK in prompt else f"{prompt} {CUE} {MASK}."
+
+
+def _up_to_mask(sentence: str, kind: str) -> str:
+    """If more than a unit follows the mask, the model first sees the sentence with a blank."""
+    before, _, after = sentence.partition(MASK)
+    if re.fullmatch(r"\W*" if kind == "count" else r"( [a-z]\S*){0,3}\W*", after):
+        return before.rstrip(" ")
+    return f"{before}{_BLANK}{after}\n{before.rpartition(chr(10))[2]}".rstrip(" ")

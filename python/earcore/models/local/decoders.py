@@ -1,0 +1,161 @@
+"""Causal and encoder-decoder models, behind the one interface that scoring and writing use."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from inspect import signature
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import Cache, PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
+
+from earcore.models.local.batching import by_length, padded
+from earcore.models.local.lockstep import walk_in_lockstep, walk_rows
+from earcore.models.local.prefix_tree import suits_prefix_tree, walk_prefix_tree
+from earcore.models.local.tokens import (
+    Tokens,
+    Vocabulary,
+    encode_bare,
+    encode_similar,
+    require_window,
+)
+from earcore.models.local.walking import Item, Starts, Step, Walk, cache_keyword, walk_plainly
+
+_WINDOW = 4096  # texts that are tokenised together
+# In the prefix tree a token attends over the slots of all replies, so longer ones go in lockstep.
+_LONGEST_REPLY_IN_TREE = 64
+
+
+class Decoder(ABC):
+    def __init__(self, model: PreTrainedModel, tokenizer: Any) -> None:
+        self.model, self.tokenizer = model, tokenizer
+        self.vocabulary = Vocabulary(model, tokenizer)
+
+    @abstractmethod
+    def read(
+        self, texts: Sequence[str], items: Sequence[Item], tokens: int, room: int = 0
+    ) -> Iterator[Step[Item]]:
+        """Walk on from each text, by at most `room` tokens, in passes of about `tokens`."""
+
+    @abstractmethod
+    def spell(self, answer: str) -> Tokens:
+        """The tokens of an answer, as they would follow a prompt."""
+
+    @cached_property
+    def ends(self) -> set[int]:
+        """The tokens that end a reply."""
+        ends = self.model.generation_config.eos_token_id
+        return {*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id} - {None}
+
+
+class CausalDecoder(Decoder):
+    def __init__(self, model: PreTrainedModel, tokenizer: Any, opening: Tokens = ()) -> None:
+        super().__init__(model, tokenizer)
+        self.opening = opening
+
+    def spell(self, answer: str) -> Tokens:
+        # Some tokenizers treat the beginning of a text specially.
+        before, whole = encode_bare(self.tokenizer, [":", f": {answer}"])
+        if whole[: len(before)] == before:
+            return whole[len(before) :]
+        return encode_bare(self.tokenizer, [f" {answer}"])[0]
+
+    def read(
+        self, texts: Sequence[str], items: Sequence[Item], tokens: int, room: int = 0
+    ) -> Iterator[Step[Item]]:
+        order = sorted(range(len(texts)), key=texts.__getitem__)
+        for start in range(0, len(order), _WINDOW):
+            window = order[start : start + _WINDOW]
+            encoded = encode_similar(self.tokenizer, [texts[i] for i in window])
+            starts = [
+                (self.opening + ids, items[i]) for i, ids in zip(window, encoded, strict=True)
+            ]
+            yield from self.walk(starts, tokens, room)
+
+    def walk(self, starts: Starts[Item], tokens: int, room: int = 0) -> Iterator[Step[Item]]:
+        longest = max(len(ids) for ids, _ in starts) + room
+        what = f"a prompt with {room:,} tokens of reply" if room else "a prompt"
+        require_window(self.model, longest, what)
+        return self.choose_walk(longest, room)(sorted(starts, key=lambda start: start[0]), tokens)
+
+    def choose_walk(self, longest: int, room: int) -> Walk:
+        # These rotary embeddings change with the length of the sequence, so no prefix is the same.
+        rope = getattr(self.model.config.get_text_config(), "rope_parameters", None) or {}
+        if (
+            rope.get("rope_type") != "longrope"
+            or longest <= rope["original_max_position_embeddings"]
+        ):
+            if room <= _LONGEST_REPLY_IN_TREE and suits_prefix_tree(self.model):
+                return partial(walk_prefix_tree, self.model)
+            if self._can_copy_state:
+                return partial(walk_in_lockstep, self._forward)
+        return partial(walk_plainly, self.model)
+
+    def _forward(self, ids: list[Tokens], _: list[int], cache: Any) -> tuple[Tensor, Any]:
+        given = self._last_only | {str(cache_keyword(self.model)): cache}
+        output = self.model(torch.tensor(ids, device=self.model.device), use_cache=True, **given)
+        return output.logits[:, -1], _cache_in(output)
+
+    @cached_property
+    def _last_only(self) -> dict[str, Any]:
+        known = signature(self.model.forward).parameters
+        return {"logits_to_keep": 1} if "logits_to_keep" in known else {}
+
+    @cached_property
+    def _can_copy_state(self) -> bool:
+        """Tried on a small tree, since some models keep part of their state outside the cache."""
+        if not cache_keyword(self.model):
+            return False
+        starts = [((5, 6, 7, 8), 0), ((5, 6, 9, 8), 1)]
+        try:
+            (step,) = walk_in_lockstep(self._forward, starts, 64)
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+            return False
+        (plain,) = walk_plainly(self.model, starts, 64)
+        found, expected = (own.logits[own.items].float() for own in (step, plain))
+        rounding = max(1e-4, 16 * torch.finfo(self.model.dtype).eps)
+        return bool((found - expected).norm() <= rounding * expected.norm())
+
+
+class Seq2SeqDecoder(Decoder):
+    """Encodes each prompt once. The walk begins at the first token of the reply."""
+
+    def spell(self, answer: str) -> Tokens:
+        return encode_bare(self.tokenizer, [answer])[0]
+
+    def read(
+        self, texts: Sequence[str], items: Sequence[Item], tokens: int, room: int = 0
+    ) -> Iterator[Step[Item]]:
+        settings = self.model.generation_config
+        first = settings.decoder_start_token_id, settings.forced_bos_token_id
+        opening = tuple(token for token in first if token is not None)
+        for start in range(0, len(texts), _WINDOW):
+            window = list(texts[start : start + _WINDOW])
+            encoded = self.tokenizer(window, verbose=False)["input_ids"]
+            require_window(self.model, max(map(len, encoded)), tokenizer=self.tokenizer)
+            # The decoder takes one token a prompt, and needs many prompts to keep busy.
+            for batch in by_length([len(ids) for ids in encoded], 4 * tokens):
+                pad, device = self.tokenizer.pad_token_id, self.model.device
+                ids, real = padded([encoded[i] for i in batch], pad, device)
+                states = self.model.get_encoder()(input_ids=ids, attention_mask=real.long())[0]
+                forward = partial(self._forward, states, real.long())
+                pending = [(row, (), items[start + i]) for row, i in enumerate(batch)]
+                yield from walk_rows(forward, [opening] * len(batch), pending, tokens)
+
+    def _forward(
+        self, states: Tensor, real: Tensor, ids: list[Tokens], origins: list[int], cache: Any
+    ) -> tuple[Tensor, Any]:
+        output = self.model(
+            encoder_outputs=BaseModelOutput(states[origins]),
+            attention_mask=real[origins],
+            decoder_input_ids=torch.tensor(ids, device=real.device),
+            use_cache=True,
+            **{str(cache_keyword(self.model)): cache},
+        )
+        return output.logits[:, -1], _cache_in(output)
+
+
+def _cache_in(output: Any) -> Cache | None:
+    return next((part for part in output.values() if isinstance(part, Cache)), None)

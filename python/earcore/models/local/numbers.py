@@ -1,0 +1,83 @@
+"""A model's likeliest number, of any size, by decoding that is constrained to write one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from earcore.models.local.batching import Batches
+from earcore.models.local.decoders import Decoder
+from earcore.models.local.generation import require_numbers
+from earcore.models.protocol import Reply
+
+_MOST_TOKENS = 64
+# A number, and up to four words after it: enough for "million square kilometres" or "x 10^24 kg".
+_ANSWER = re.compile(r"\S+( +\S+){0,4}")
+_ANSWER_END = re.compile(
+    r"[\n;(!?\"]|[.,:]\s"  # the end of a clause
+    r"|\ (in|as|at|on|and|the|when|with)\s"  # a word that is part of no unit
+    r"|(?<=\.\d{9})\d"  # small models can write decimals for ever
+)
+
+
+@dataclass
+class _Draft:
+    position: int
+    ids: list[int] = field(default_factory=list)
+    text: str = ""
+
+
+class NumberWriter:
+    """Makes a decoder begin with a digit or a sign, and stops it after the number and its unit.
+
+    It takes the likeliest token each time. The likeliest whole text would nearly always be a short
+    or round number, since a long one shares its probability with all its neighbours.
+    """
+
+    def __init__(self, decoder: Decoder, kind: str) -> None:
+        self._decoder, sign = decoder, "" if kind == "count" else "-?"
+        beginning = f"{sign}([1-9]|0(?![0-9])|$)"
+        self._digits = decoder.vocabulary.matching("[0-9]")
+        self._after_space = decoder.vocabulary.matching(beginning)
+        gap = " ?" if decoder.model.config.is_encoder_decoder else " "
+        self._first = decoder.vocabulary.matching(gap + beginning)
+
+    def run(self, prompts: Sequence[str], tokens: int) -> Batches[Reply]:
+        drafts = [_Draft(i) for i in range(len(prompts))]
+        for step in self._decoder.read(prompts, drafts, tokens, _MOST_TOKENS):
+            finished = []
+            for row, token in enumerate(self._choose(step.logits, step.items)):
+                draft = step.items[row]
+                if reply := self._append(draft, token):
+                    finished.append((draft.position, reply))
+                else:
+                    step.follow(row, token, draft)
+            yield finished
+
+    def _choose(self, logits: Tensor, drafts: list[_Draft]) -> list[int]:
+        chances = logits.float().softmax(-1)
+        require_numbers(chances[:, 0])
+        # A model that is unsure which digit comes next may still be sure that one does.
+        expects_digit = (chances @ self._digits.float() > 0.5).tolist()
+        allowed = torch.stack(list(map(self._allowed, drafts, expects_digit)))
+        return logits.masked_fill(~allowed, -torch.inf).argmax(-1).tolist()
+
+    def _allowed(self, draft: _Draft, expects_digit: bool) -> Tensor:
+        if not draft.text:
+            return self._after_space if draft.ids else self._first
+        if draft.text == "-" or expects_digit:
+            return self._digits
+        return torch.ones_like(self._digits)
+
+    def _append(self, draft: _Draft, token: int) -> Reply | None:
+        """The reply, if this token completes it."""
+        if token in self._decoder.ends:
+            return Reply(draft.text.rstrip(".,: "))
+        draft.ids.append(token)
+        draft.text = self._decoder.tokenizer.decode(draft.ids, skip_special_tokens=True).lstrip()
+        answer = _ANSWER.match(_ANSWER_END.split(draft.text)[0])
+        if answer and answer[0] != draft.text.rstrip(" "):
+            return Reply(answer[0])
+        return Reply(draft.text, "truncated") if len(draft.ids) == _MOST_TOKENS else None

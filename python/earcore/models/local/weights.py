@@ -1,0 +1,89 @@
+"""Loading a checkpoint's weights onto its devices. Only safetensors are read, never a pickle."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import torch
+from transformers import PreTrainedModel
+from transformers.utils import logging
+
+from earcore.core.errors import ModelError, needing_extra
+from earcore.models.local.repositories import Repository
+
+_SPREAD = "auto"
+
+
+def load_weights(
+    auto_class: Any,
+    files: Repository,
+    device: torch.device,
+    asked_device: str | None,
+    options: dict[str, Any],
+) -> tuple[PreTrainedModel, list[str]]:
+    """The model, and the names of the weights that its checkpoint lacks.
+
+    Unless a device was asked for, a model that is too large for one GPU is spread over them all.
+    """
+    if asked_device is None and device.type == "cuda":
+        with suppress(torch.OutOfMemoryError):
+            return _load(auto_class, files, options | {"device_map": device})
+        asked_device = _SPREAD
+        gc.collect()
+        torch.cuda.empty_cache()
+    placing = _SPREAD if asked_device == _SPREAD else device
+    return _load(auto_class, files, options | {"device_map": placing})
+
+
+def _load(
+    auto_class: Any, files: Repository, options: dict[str, Any]
+) -> tuple[PreTrainedModel, list[str]]:
+    options = options | {"use_safetensors": True, "output_loading_info": True}
+    with _quietly():
+        try:
+            model, report = auto_class.from_pretrained(files.name, **options)
+        except OSError as error:
+            converted = None
+            if "safetensors" in str(error):
+                # If the hub cannot say, the first error is the one to show.
+                with suppress(Exception):
+                    converted = files.converted()
+            if converted is None:
+                raise
+            model, report = auto_class.from_pretrained(
+                files.name, **options | {"revision": converted}
+            )
+    return model, list(report["missing_keys"])
+
+
+def add_adapter(model: PreTrainedModel, files: Repository) -> list[str]:
+    """Put a PEFT adapter's layers into the model. Gives the names of the weights that it lacks."""
+    with needing_extra("local", f"the adapter hf:{files.name}"):
+        import peft
+
+    config = peft.PeftConfig.from_pretrained(files.name, revision=files.commit)
+    if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
+        raise ModelError(f"hf:{files.name} is an adapter that works on the prompt; use plain LoRA")
+    if not files.file("adapter_model.safetensors"):
+        raise ModelError(f"hf:{files.name} has no adapter_model.safetensors")
+    config.inference_mode = True
+    report = peft.PeftModel(model, config).load_adapter(
+        files.name, "default", revision=files.commit
+    )
+    model.eval()
+    return list(report.missing_keys)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Unused weights, such as another task's head, need no warning."""
+    verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if has_bars:
+            logging.enable_progress_bar()
