@@ -19,7 +19,7 @@ from earcore.probing.results.summary import render
 MEDIUM = {f"s{s}": {f"e{e}": s + e + 1 for e in range(5)} for s in range(6)}
 ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b31m"
 
-both_ways = pytest.mark.parametrize("batch", [False, True])
+both_ways = pytest.mark.parametrize("batch", [False, pytest.param(True, marks=pytest.mark.slow)])
 
 
 def stored():

@@ -20,6 +20,9 @@ from earcore.models.settings import Settings
 PILOT_SECONDS = 1
 # Requests in flight are paid for, so a run that stops gives them this long to land.
 GRACE_SECONDS = 1
+# Requests go out in bursts of this size. If all went at once, their replies would come at once,
+# and the server would stand idle while we read them.
+BURST = 4
 MOST_UNREACHED = 3
 MOST_FAILED_IN_A_ROW = 20
 MOST_EMPTY_AT_FIRST = 5
@@ -79,7 +82,7 @@ class _Calls:
         """Calls that timed out go last, so that a few slow prompts cannot stop all others."""
         self._flying: set[asyncio.Task[None]] = set()
         self._arrived: list[tuple[bytes, Reply]] = []
-        self._resting = 0
+        self._resting = self._launched = 0
         self._changed = asyncio.Event()
         self._dispatcher: asyncio.Task[None] | None = None
         self._error: BaseException | None = None
@@ -138,6 +141,9 @@ class _Calls:
         await self._request_rate.take(1)
         await self._token_rate.take(tokens)
         self._spawn(self._attempt(call, tokens))
+        self._launched += 1
+        if self._launched % BURST == 0:
+            await asyncio.sleep(0)
 
     def _spawn(self, attempt: Coroutine[None, None, None]) -> None:
         def landed(task: asyncio.Task[None]) -> None:
