@@ -5,7 +5,8 @@ from contextlib import closing
 
 import polars as pl
 import pytest
-from service import completion, error, usual_reply, with_logprobs
+from aiohttp import web
+from service import completion, error, first, usual_reply, with_logprobs
 
 import earcore
 from earcore.models.alternatives import alternatives_at_answer, option_logprobs
@@ -104,6 +105,13 @@ def test_a_service_that_rejects_them_is_asked_without(ask, service, batch, respo
     service.fault = lambda body: response() if "logprobs" in body else None
     assert ask(batch=batch, concurrency=1).missing == 0
     assert len(service.asked) == 26 + (17 if batch else 1)
+
+
+def test_a_response_that_was_cut_short_is_no_rejection(ask, service):
+    cut_short = first(1, lambda: web.Response(text='{"choices": [{"logprobs": {"con'))
+    service.fault = lambda body: cut_short(body) if "logprobs" in body else None
+    ask()
+    assert sum("logprobs" in body for body in service.asked) == 18
 
 
 def test_a_service_with_a_lower_limit_is_asked_for_fewer(ask, service):

@@ -1,12 +1,14 @@
 """The ways in which real services go wrong, for live calls and for batches."""
 
 import json
+import re
 import sqlite3
 import time
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
+import polars as pl
 import pytest
 from aiohttp import web
 from service import completion, error, first
@@ -79,6 +81,13 @@ def test_a_stored_blank_is_replaced_and_paid_results_are_not(ask, service, batch
     assert (len(service.asked), stored().count(("",))) == (28, 2)
 
 
+def test_a_saved_run_with_a_blank_is_made_again(ask, service):
+    whole = ask(out="run")
+    pl.read_parquet("run/facts.parquet").with_columns(reply=pl.lit("")).write_parquet("blank")
+    Path("blank").replace("run/facts.parquet")
+    assert ask(out="run").facts.equals(whole.facts)
+
+
 def test_a_functions_blank_is_asked_again(kb):
     asked = []
 
@@ -109,7 +118,7 @@ def test_a_dead_service_is_named_and_left_after_two_timeouts(
     with pytest.raises(ModelError, match=cause):
         ask(kb=MEDIUM, batch=batch, timeout=0.5, retries=100)
     assert time.monotonic() - start < 3
-    assert cause in capsys.readouterr().err.partition("still trying")[0]
+    assert re.search(f"{cause}.*still trying", capsys.readouterr().err)
 
 
 @pytest.mark.slow
@@ -180,6 +189,7 @@ def test_one_prompt_that_a_provider_rejects_does_not_stop_the_rerun(ask, service
     [
         (400, "This model's maximum context length is 2048 tokens. You requested 3100 tokens."),
         (400, "max_tokens is too large: 3072. This model supports at most 2048 tokens."),
+        (400, "Invalid value for max_tokens"),
         (422, "`inputs` tokens + `max_new_tokens` must be <= 2048"),
     ],
 )
@@ -267,7 +277,7 @@ def test_the_report_opens_with_truncation_and_a_change_of_model(ask, service):
 @pytest.mark.parametrize("cut_off", [0, 3])
 def test_many_truncated_replies_are_told_first(ask, service, capsys, cut_off):
     service.fault = first(cut_off, lambda: completion("<think>", "length"))
-    ask(quiet=False)
+    ask(quiet=False, concurrency=1)
     line = capsys.readouterr().out.splitlines()[0]
     assert ("3 of 9 facts were truncated" in line) == ("--max-tokens" in line) == bool(cut_off)
 

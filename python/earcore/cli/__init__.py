@@ -11,6 +11,7 @@ import earcore
 from earcore.cli import findings, nli, probing
 from earcore.cli.options import App
 from earcore.core.errors import EarcoreError
+from earcore.core.terminal import printable
 
 app = App("Does a language model reason with what it knows?")
 app.add_typer(probing.app)
@@ -50,5 +51,5 @@ def _with_flags(message: str) -> str:
 
 
 def _fail(cause: str, status: int) -> None:
-    print("earcore:", " ".join(cause.split()), file=sys.stderr)
+    print("earcore:", printable(" ".join(cause.split())), file=sys.stderr)
     sys.exit(status)

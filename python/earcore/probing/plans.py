@@ -74,8 +74,9 @@ class Plan(SavedTask[Run]):
             quads = quads.with_columns(answered[1]["logprobs"])
         return Run({**self.manifest, "usage": usage(self.model, answered)}, facts, quads)
 
-    def reopen(self, folder: Path) -> Run:
-        return open_run(folder).reread()
+    def reopen(self, folder: Path) -> Run | None:
+        run = open_run(folder)
+        return None if self.model.may_fail_silently and run.has_blanks else run.reread()
 
 
 def make_plans(

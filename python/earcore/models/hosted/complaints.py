@@ -26,6 +26,10 @@ _OUT_OF_RANGE = (
     r"range|between|(greater|less|more|larger|smaller) than|at (least|most)|above|below|exceed|"
     r"minimum|maximum|positive|too (large|high|low|small)|[<>]=? ?\d"
 )
+_UNSUPPORTED = (
+    r"unsupported|unknown|unrecogni|unexpected|deprecated|instead|"
+    r"not (support|allow|permit|compatible)"
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,10 @@ class Complaint:
     @property
     def is_out_of_range(self) -> bool:
         return self.says(_OUT_OF_RANGE)
+
+    @property
+    def is_unsupported(self) -> bool:
+        return self.says(_UNSUPPORTED) or "unsupported_parameter" in self.codes
 
     @property
     def is_about_account(self) -> bool:

@@ -62,14 +62,15 @@ class Form:
 
         Raises if the field is one that the user chose, since its replies are stored under it.
         """
-        if self._added_logprobs(sent) and complaint.says("log_?prob"):
+        # The message of a 200 may be a reply that was cut short, which names any field.
+        if complaint.status != 200 and self._added_logprobs(sent) and complaint.says("log_?prob"):
             is_too_many = complaint.is_out_of_range and sent["top_logprobs"] > FEW_ALTERNATIVES
             self.learnt.add(FEW_LOGPROBS if is_too_many else NO_LOGPROBS)
             return True
         if not complaint.is_bad_request:
             return False
         if complaint.blames("max_?(completion_?|output_?)?tokens"):
-            if complaint.is_out_of_range or "max_tokens" not in sent:
+            if complaint.is_out_of_range or not complaint.is_unsupported or RENAMED_LIMIT in sent:
                 raise ModelError(f"{cause}; change --max-tokens, which is {self.max_tokens:,}")
             self.learnt.add(RENAMED_LIMIT)
             return True

@@ -47,12 +47,12 @@ def ask_live(
         with runner:
             runner.run(calls.run(requests))
 
-    with ThreadPoolExecutor(1) as thread:
+    with ThreadPoolExecutor(1) as thread, calls.patience.reporting():
         finished = thread.submit(run)
         try:
             # Windows delivers Ctrl-C only between waits.
             while not wait([finished], timeout=0.2).done:
-                calls.patience.report()
+                pass
         except BaseException:
             with suppress(RuntimeError):
                 loop.call_soon_threadsafe(calls.stop)

@@ -2,6 +2,9 @@
 
 import random
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
 
 from earcore.core.progress import tell
 from earcore.models.hosted.chat import Failure
@@ -50,7 +53,22 @@ class Patience:
             return None
         return seconds * random.uniform(1, 1.25)
 
-    def report(self) -> None:
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Keep the user informed while this thread waits."""
+        done = Event()
+
+        def watch() -> None:
+            while not done.wait(0.1):
+                self._report()
+
+        Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def _report(self) -> None:
         """Say what we are waiting for, when it is new or the wait has doubled."""
         waited, (told_cause, told_at) = self._waited, self._told
         due = TELL_FAILURE_AFTER if self._cause else TELL_SILENCE_AFTER

@@ -157,7 +157,8 @@ class BatchService:
         failures = 0
         while True:
             try:
-                return call()
+                with patience.reporting():
+                    return call()
             except openai.APIStatusError as error:
                 failure = self._chat.retry_or_raise(_complaint(error))
             except (openai.APIConnectionError, httpx2.TransportError) as error:
@@ -168,8 +169,8 @@ class BatchService:
             seconds = patience.pause_after(failure, failures)
             if seconds is None or failures >= self._settings["retries"]:
                 raise ModelError(failure.cause)
-            patience.report()
-            time.sleep(seconds)
+            with patience.reporting():
+                time.sleep(seconds)
             failures += 1
 
     @contextmanager

@@ -68,6 +68,13 @@ class Run:
         failed = (pl.col("status") == "error").sum()
         return int(self.facts.select(failed).item() + self.scan.select(failed).collect().item())
 
+    @property
+    def has_blanks(self) -> bool:
+        """Earlier releases took a service's blank reply for an answer, and saved it as one."""
+        is_paid = pl.col("status").is_in(["refused", "truncated"])
+        blank = ((pl.col("reply").str.strip_chars() == "") & ~is_paid).any()
+        return bool(self.facts.select(blank).item() or self.scan.select(blank).collect().item())
+
     @cached_property
     def answered(self) -> list[Probes]:
         """For each repeat, the facts and quads that count: those with all their replies."""
