@@ -1,172 +1,213 @@
-//! Finding the relation in one sentence of a reply.
+//! The relations that one sentence offers: by comparatives, symbols, names, a yes or a no.
 
-use super::found::{Found, Rank, Reading};
-use super::lexicon::{Tag, key};
-use super::probe::{FIRST, Parts, Probe, SECOND};
-use super::words::{Word, governor, tag_at};
-use crate::relation::Relation::{self, Less, More, Same};
+use super::asides::is_about_another;
+use super::candidate::{Candidate, Fit, Reading};
+use super::comparatives::{Comparative, is_negated, says_equal};
+use super::lexicon::*;
+use super::names::Side;
+use super::probe::Probe;
+use super::sentences::Sentence;
+use super::sides::{Sides, Terms};
+use super::wording::{Table, Wording, listed_relation};
+use super::{choices, yes_no};
+use crate::relation::Relation::{self, Same};
 
-/// How far from a comparative its subjects and its `than` are sought.
-const REACH: usize = 24;
+/// Words that compare only in some company: `both have four`, `twice as many`.
+const MAY_COMPARE: Classes =
+    BOTH | EACH | NOT | TOTAL | MANY | SIZE | PEOPLE | MULTIPLE | FRACTION | AUXILIARY;
 
-/// A sentence without one of these offers no relation.
-pub const CUES: [Tag; 3] = [Tag::Comparative, Tag::Multiplier, Tag::Many];
-
-fn is_cue(tag: Tag) -> bool {
-    CUES.contains(&tag)
+pub struct Comparisons<'a> {
+    probe: &'a Probe,
+    table: &'a Table,
+    wording: Wording,
+    sides: Sides,
+    headings: choices::Headings,
 }
 
-pub fn find(words: &[Word], probe: &Probe) -> Option<Found> {
-    // One bit for each relation that was said, firmly or loosely.
-    let (mut firm, mut loose) = (0u8, 0u8);
-    let mut last_cue = 0;
-    for i in (0..words.len()).filter(|&i| is_cue(words[i].tag)) {
-        if firm != 0 && (last_cue..i).any(|i| explains(words, i)) {
-            break;
+impl<'a> Comparisons<'a> {
+    pub fn new(probe: &'a Probe, table: &'a Table) -> Self {
+        let mut sides = Sides::default();
+        // The values that a `control` sentence states.
+        if probe.mentions(NUMBER) {
+            sides.note_values(&probe.sentence());
         }
-        last_cue = i;
-        let Some((said, is_firm)) = relation_at(words, i) else {
-            continue;
-        };
-        let is_turned = probe.has_names() && is_turned_round(words, i, probe);
-        let said = if is_turned { said.mirrored() } else { said };
-        *(if is_firm { &mut firm } else { &mut loose }) |= 1 << said as u8;
-    }
-    let said = if firm != 0 { firm } else { loose };
-    let reading = match said.count_ones() {
-        1 => Reading::Value(said.trailing_zeros().into()),
-        2 => Reading::Conflict,
-        // All three are an echo of the options.
-        _ => return None,
-    };
-    let unexplained = || {
-        let end = (last_cue..words.len()).find(|&i| explains(words, i));
-        &words[..end.unwrap_or(words.len())]
-    };
-    if probe.is_about_another(words) && probe.is_about_another(unexplained()) {
-        return None;
-    }
-    let is_filled_sentence = || match probe.has_names() {
-        true => words.iter().any(|word| probe.parts(word) != 0),
-        false => words.iter().any(|word| word.tag == Tag::Typical),
-    };
-    match firm {
-        0 => Found::new(Rank::Loose, reading),
-        _ if is_filled_sentence() => Found::new(Rank::Certain, reading),
-        _ => Found::new(Rank::Likely, reading),
-    }
-}
-
-/// Whether an explanation of what went before starts here.
-fn explains(words: &[Word], i: usize) -> bool {
-    let next = tag_at(words, i + 1);
-    match words[i].tag {
-        Tag::Because => true,
-        Tag::Bracket | Tag::Dash | Tag::Colon => {
-            matches!(next, Some(Tag::Article | Tag::The | Tag::Pronoun))
+        Self {
+            probe,
+            table,
+            wording: Wording::new(table, probe),
+            sides,
+            headings: choices::Headings::default(),
         }
-        Tag::Comma => matches!(next, Some(Tag::As | Tag::But | Tag::Filler)),
-        _ => false,
     }
-}
 
-/// The relation that the word at `i` states, if any, and whether it clearly is a comparison.
-fn relation_at(words: &[Word], i: usize) -> Option<(Relation, bool)> {
-    let (before, after) = (tag_at(words, i.wrapping_sub(1)), tag_at(words, i + 1));
-    let said = [Less, Same, More][usize::from(words[i].value)];
-    if words[i].tag == Tag::Many {
-        return as_many(words, i).map(|said| (said, true));
-    }
-    if is_negated(words, i) || is_more_or_less(words, i) {
-        return None;
-    }
-    if words[i].tag == Tag::Multiplier {
-        let compares = matches!(after, None | Some(Tag::Than | Tag::To | Tag::The));
-        return (compares && before != Some(Tag::Than)).then_some((said, false));
-    }
-    let is_number = |i: usize| words.get(i).is_some_and(Word::is_number);
-    let governed_by = governor(words, i).map(|i| words[i].tag);
-    let is_firm = match after {
-        // In `3 is more than 2` the order need not be the probe's.
-        Some(Tag::Than | Tag::To) => !(is_number(i + 2) && is_number(i.wrapping_sub(2))),
-        Some(Tag::Abstract | Tag::Form | Tag::Filler) => return None,
-        Some(Tag::Name) => match (governed_by, before) {
-            (Some(Tag::Have), Some(Tag::Article)) if said != Same => than_after(words, i).is_some(),
-            (Some(Tag::Have | Tag::Is), _) => true,
-            // `a lesser kudu`, `the number of lower teeth`
-            (_, Some(Tag::Article | Tag::The | Tag::Typical | Tag::Of)) => return None,
-            _ => false,
-        },
-        _ => true,
-    };
-    Some((said, is_firm))
-}
-
-/// `as many`, `twice as many`, `not as many`.
-fn as_many(words: &[Word], i: usize) -> Option<Relation> {
-    if tag_at(words, i.wrapping_sub(1)) != Some(Tag::As) {
-        return None;
-    }
-    match words.get(i.wrapping_sub(2)) {
-        Some(word) if word.tag == Tag::Bound => None,
-        Some(word) if word.tag == Tag::Multiplier => {
-            let said = [Less, Same, More][usize::from(word.value)];
-            (!is_negated(words, i - 2)).then_some(said)
+    pub fn find(&mut self, sentence: &Sentence, found: &mut Vec<Candidate>) {
+        self.sides.note_values(sentence);
+        let from = found.len();
+        let mut unread = 0;
+        for (i, word) in sentence.words.iter().enumerate() {
+            if i < unread || !(self.wording.is_comparative(word) || word.is(MAY_COMPARE)) {
+                continue;
+            }
+            let candidate;
+            (candidate, unread) = self
+                .options_at(sentence, i)
+                .unwrap_or_else(|| (self.comparison_at(sentence, i), i + 1));
+            found.extend(candidate);
         }
-        _ if is_negated(words, i - 1) => Some(Less),
-        _ => Some(Same),
+        note_contradiction(sentence, &mut found[from..]);
+        if let Some(name) = choices::name(sentence, self.table, &found[from..]) {
+            let name = self.headings.check(sentence, name, found);
+            found.push(name);
+        }
+        if self.table.verdicts != [None; 2]
+            && let Some(verdict) = yes_no::verdict(sentence)
+        {
+            choices::add_verdict(verdict, self.table, found, from);
+        }
+        found[from..].sort_by_key(|own| own.span.start);
+    }
+
+    /// Two options are a conflict (`less or more`), and all three an echo of the question.
+    /// Also gives the position after them.
+    fn options_at(&self, sentence: &Sentence, start: usize) -> Option<(Option<Candidate>, usize)> {
+        let meaning = |i: usize| {
+            let is_comparative = sentence
+                .words
+                .get(i)
+                .is_some_and(|word| self.wording.is_comparative(word));
+            is_comparative.then(|| self.wording.meaning(sentence, i))?
+        };
+        // `said` has one bit for each relation.
+        let (mut said, mut end, mut is_choice) = (1u8 << meaning(start)? as u8, start + 1, false);
+        loop {
+            let next = sentence.skip(
+                end,
+                THAN | TO | AS | OR | AND | COMMA | SLASH | THE | IS | AMOUNT,
+            );
+            let Some(relation) =
+                meaning(next).filter(|_| sentence.any(end..next, OR | AND | COMMA | SLASH))
+            else {
+                break;
+            };
+            is_choice |= sentence.any(end..next, OR | SLASH);
+            (said, end) = (said | 1 << relation as u8, next + 1);
+        }
+        // `more or less the same`, `more or less certain`
+        let is_idiom = sentence.spells(start, &["more"])
+            && sentence.is(start + 1, OR)
+            && sentence.spells(start + 2, &["less"])
+            && sentence.is(sentence.skip(start + 3, THE), SAME | PLAIN | SOME | FILLER);
+        match said.count_ones() {
+            _ if is_idiom => Some((None, start + 3)),
+            3 => Some((None, end)),
+            2 if is_choice && is_negated(sentence, start) => Some((None, end)),
+            2 if is_choice => Some((
+                Some(Candidate::new(
+                    sentence,
+                    start..end,
+                    Reading::Conflict,
+                    Fit::Likely,
+                )),
+                end,
+            )),
+            _ => None,
+        }
+    }
+
+    fn comparison_at(&self, sentence: &Sentence, i: usize) -> Option<Candidate> {
+        let word = &sentence.words[i];
+        let is_label = word.is(LISTED)
+            && !word.is(COMPARATIVE)
+            && !sentence.is(i + 1, THAN)
+            && !sentence.text_of(i).ends_with("er");
+        let (relation, fit) = if word.is(MAY_COMPARE) && says_equal(sentence, i, self.probe) {
+            (Same, Fit::Likely)
+        } else if is_label {
+            // An option such as `B` has no terms to resolve.
+            let fit = unnamed_fit(sentence, i);
+            (fit > Fit::Loose && is_last(sentence, i) && !is_negated(sentence, i))
+                .then_some((listed_relation(word), fit))?
+        } else {
+            let said = Comparative {
+                sentence,
+                at: i,
+                probe: self.probe,
+                wording: &self.wording,
+            }
+            .said()?;
+            self.resolved(sentence, i, said)
+                .filter(|_| !is_about_another(&sentence.clause(i), self.probe))?
+        };
+        let fills_mask = fit == Fit::Sure && self.probe.mentions(MASK);
+        Some(Candidate::new(
+            sentence,
+            i..i + 1,
+            relation.into(),
+            if fills_mask { Fit::Direct } else { fit },
+        ))
+    }
+
+    /// Rule 5: turns what is said of a comparison's first term into a relation of the first fact.
+    fn resolved(&self, sentence: &Sentence, i: usize, said: Relation) -> Option<(Relation, Fit)> {
+        let word = &sentence.words[i];
+        let knows_names = self.probe.known != 0;
+        match self.sides.terms(sentence, i) {
+            Terms::Of(Side::A) => Some((said, Fit::Sure)),
+            Terms::Of(Side::B) => Some((said.mirrored(), Fit::Sure)),
+            // `2 < 3` is taken in the order of the question.
+            Terms::Numbers { are_equal } => {
+                (are_equal || said != Same).then_some((said, Fit::Loose))
+            }
+            Terms::Other => {
+                (!knows_names && !word.is(SYMBOL | EQUALS) && !sentence.is(i + 2, NUMBER))
+                    .then_some((said, Fit::Likely))
+            }
+            Terms::Unnamed if word.is(SYMBOL) && knows_names && !is_last(sentence, i) => None,
+            Terms::Unnamed if self.table.sides != [None; 2] && said != Same => None,
+            Terms::Unnamed if word.is(LISTED) && !is_negated(sentence, i) => {
+                Some((listed_relation(word), unnamed_fit(sentence, i)))
+            }
+            Terms::Unnamed => Some((said, unnamed_fit(sentence, i))),
+        }
     }
 }
 
-/// `not more`, `no fewer`, `does not have more`, `is not more or less`.
-fn is_negated(words: &[Word], i: usize) -> bool {
-    use Tag::*;
-    let reaches_past = |tag| {
-        matches!(
-            tag,
-            Usually | Article | The | Have | Is | Or | Comparative | Than | To
-        )
+/// Whether the comparative ends its clause.
+fn is_last(sentence: &Sentence, i: usize) -> bool {
+    match sentence.is(i, SYMBOL) {
+        true => i + 1 == sentence.len(),
+        false => sentence.breaks_at(sentence.skip(i + 1, THAN | AS | TO | ADVERB)),
+    }
+}
+
+/// The fit of a comparative that names neither fact.
+fn unnamed_fit(sentence: &Sentence, i: usize) -> Fit {
+    let (is_first, is_last) = (sentence.opens_with(i), is_last(sentence, i));
+    // `Less as a sparrow has only two.`
+    let is_explained = sentence.is(sentence.skip(i + 1, THAN), AS);
+    if is_first && (is_last || is_explained) && !sentence.is(0, OPENS_LIST_ITEM) {
+        Fit::Direct
+    } else if is_first || is_last || sentence.is_governed_by(i, IS | HAVE | COLON | SO) {
+        Fit::Likely
+    } else {
+        Fit::Loose
+    }
+}
+
+/// One clause cannot say two things, as `a greater number of legs that is fewer than` does.
+fn note_contradiction(sentence: &Sentence, found: &mut [Candidate]) {
+    let [first, second, ..] = found else { return };
+    let between = first.span.end..second.span.start;
+    let is_parted = || {
+        sentence.words.iter().any(|word| {
+            between.contains(&word.start) && word.is(PUNCTUATION | BUT | SO | DOUBT | BECAUSE)
+        })
     };
-    let mut before = words[..i].iter().rev().take(6).map(|word| word.tag);
-    matches!(before.find(|&tag| !reaches_past(tag)), Some(Not | No))
-}
-
-/// Whether the word is part of `more or less the same`.
-fn is_more_or_less(words: &[Word], i: usize) -> bool {
-    [i, i.wrapping_sub(2)].iter().any(|&start| {
-        let Some([more, or, less, rest @ ..]) = words.get(start..) else {
-            return false;
-        };
-        let is_same = |word: &Word| word.tag == Tag::Comparative && word.value == Same as u8;
-        (more.key, or.tag, less.key) == (key("more"), Tag::Or, key("less"))
-            && rest.iter().take(2).any(is_same)
-    })
-}
-
-fn than_after(words: &[Word], i: usize) -> Option<usize> {
-    (i + 1..words.len().min(i + REACH)).find(|&i| words[i].tag == Tag::Than)
-}
-
-/// Whether the comparison is of the second fact against the first.
-fn is_turned_round(words: &[Word], i: usize, probe: &Probe) -> bool {
-    let before = sides(words[..i].iter().rev(), probe);
-    let after = || than_after(words, i).map_or(0, |than| sides(words[than..].iter(), probe));
-    match before {
-        SECOND => after() & SECOND == 0,
-        0 => after() == FIRST,
-        _ => false,
+    if first.fit >= Fit::Sure
+        && second.fit >= Fit::Likely
+        && first.reading != second.reading
+        && !is_parted()
+    {
+        (first.reading, second.reading) = (Reading::Conflict, Reading::Conflict);
     }
-}
-
-/// Which of the two facts these words name, up to the end of their clause.
-fn sides<'a>(words: impl Iterator<Item = &'a Word>, probe: &Probe) -> Parts {
-    let is_in_clause = |word: &&Word| !matches!(word.tag, Tag::Comma | Tag::But | Tag::Because);
-    let mut sides = 0;
-    for word in words.take(REACH).take_while(is_in_clause) {
-        sides |= match probe.parts(word) {
-            side @ (FIRST | SECOND) => side,
-            _ => 0,
-        };
-    }
-    sides
 }

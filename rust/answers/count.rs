@@ -1,278 +1,227 @@
-//! Finding the count in one sentence of a reply.
+//! The ways of stating a count: `8`, `four pairs`, `a tail`, `none`, `doesn't have any`.
 
-use super::found::{Found, Rank, Reading};
-use super::lexicon::{Tag, key};
-use super::number;
-use super::probe::{COUNTED, ELEMENT, FIRST, Probe};
-use super::words::{Word, governor, tag_at};
+use super::amounts::{Amount, Noun};
+use super::candidate::{Candidate, Fit, Reading};
+use super::lexicon::*;
+use super::names::ELEMENTS;
+use super::probe::Probe;
+use super::sentences::Sentence;
+use super::year;
 
-/// How far from a number its subject and its noun are sought.
-const REACH: usize = 12;
+/// Beyond this a float no longer holds every whole number.
+const LARGEST: f64 = 9e15;
 
-/// Words that state a count, with the position after them.
-struct Stated {
-    reading: Reading,
-    end: usize,
+pub fn at(sentence: &Sentence, i: usize, probe: &Probe) -> Option<Amount> {
+    if is_denial(sentence, i, probe) {
+        let noun = noun_after(sentence, i + 1, probe, true);
+        return Some(Amount {
+            reading: Reading::Value(0.0),
+            end: i + 1,
+            noun,
+        });
+    }
+    if sentence.is(i, PLAIN)
+        && probe.is_lack_of_element(&sentence.words[i])
+        && !sentence.is_governed_by(i, NOT)
+    {
+        return Some(Amount {
+            reading: Reading::Value(0.0),
+            end: i + 1,
+            noun: Noun::Asked,
+        });
+    }
+    let is_counted = |i: usize| {
+        sentence
+            .words
+            .get(i)
+            .is_some_and(|word| probe.is_counted(word))
+    };
+    let (value, mut end) = match () {
+        _ if sentence.is(i, GLUED) && !sentence.is(i + 1, OPERATOR | NAME) => return None,
+        _ if sentence.is(i, NUMBER) && is_date(sentence, i) && !is_counted(i + 1) => return None,
+        _ if sentence.is(i, NUMBER) => (sentence.words[i].value, i + 1),
+        _ if sentence.is(i, PAIR) && sentence.follows(i, ARTICLE) => (1.0, i),
+        _ if sentence.is(i, ARTICLE)
+            && sentence.follows(i, HAVE)
+            && is_counted(i + 1)
+            && !sentence.is(i + 1, PAIR)
+            && !sentence.follows(i - 1, NOT) =>
+        {
+            (1.0, i + 1)
+        }
+        _ if sentence.is(i, NONE) && !sentence.is(i + 1, OF) => (0.0, i + 1),
+        _ => return None,
+    };
+    let mut value = value;
+    if sentence.is(end, PAIR) {
+        let counts_pairs = probe.element_classes & PAIR != 0 || (probe.known == 0 && end > i);
+        value *= if counts_pairs { 1.0 } else { 2.0 };
+        end += 1;
+    }
+    // The difference of two counts may be negative.
+    let is_count = is_whole(value) && (value >= 0.0 || probe.has_two_facts());
+    let reading = if is_count {
+        Reading::Value(value)
+    } else {
+        Reading::Nothing
+    };
+    let noun = match noun_after(sentence, end, probe, false) {
+        Noun::Asked | Noun::Unsaid if is_listed(sentence, i, end) => Noun::Part,
+        noun => noun,
+    };
+    Some(Amount { reading, end, noun })
 }
 
-pub fn find(text: &str, words: &[Word], probe: &Probe) -> Option<Found> {
-    let sentence = Sentence { text, words, probe };
-    // Of equal ranks, the one that repeats more of the element wins, and then the first.
-    let mut best: Option<(Found, usize)> = None;
-    let mut i = 0;
-    while i < words.len() {
-        let is_settled = best.is_some_and(|(found, _)| found.rank > Rank::Loose);
-        if is_settled && words[i].tag == Tag::Because {
-            break;
-        }
-        let Some(Stated { reading, end }) = sentence.stated_at(i) else {
-            i += 1;
-            continue;
-        };
-        if let Some((rank, overlap)) = sentence.weigh(i, end)
-            && best.is_none_or(|(found, most)| (rank, overlap) > (found.rank, most))
-        {
-            best = Some((Found { rank, reading }, overlap));
-        }
-        i = end;
-    }
-    let nonsense = || Found::new(Rank::Loose, Reading::Value(0)).filter(|_| is_nonsense(words));
-    best.map(|(found, _)| found).or_else(nonsense)
+/// The one number that opens a box or a tag is the count, whatever its noun: `18 dollars a day`.
+pub fn enclosed(inside: &Sentence) -> Option<Candidate> {
+    let value = inside.words.first().filter(|word| word.is(NUMBER))?.value;
+    let is_only = !inside.any(1..inside.len(), NUMBER);
+    (is_only && is_whole(value) && value >= 0.0)
+        .then(|| Candidate::new(inside, 0..1, Reading::Value(value), Fit::Direct))
+}
+
+fn is_whole(value: f64) -> bool {
+    value.fract() == 0.0 && value.abs() < LARGEST
+}
+
+/// `in 2023`, `as of 2023`.
+fn is_date(sentence: &Sentence, i: usize) -> bool {
+    year::looks_like_year(sentence, i)
+        && (sentence.follows(i, PREPOSITION | MONTH)
+            || (sentence.follows(i, OF) && sentence.follows(i - 1, AS)))
 }
 
 /// To say that a count `does not make sense` denies the element, which is how the paper reads it.
-fn is_nonsense(words: &[Word]) -> bool {
-    words.windows(3).any(|three| {
-        let denies = three[..2]
-            .iter()
-            .any(|w| matches!(w.tag, Tag::Not | Tag::No));
-        denies && three[2].key == key("sense")
-    })
+pub fn nonsense(sentence: &Sentence) -> Option<Candidate> {
+    let denies = |&i: &usize| {
+        sentence.is(i, ABSTRACT)
+            && sentence.spells(i, &["sense"])
+            && sentence.any(i - 2..i, NOT | NO)
+    };
+    let at = (2..sentence.len())
+        .find(denies)
+        .filter(|_| !sentence.has(NUMBER))?;
+    Some(Candidate::new(
+        sentence,
+        at - 2..at + 1,
+        Reading::Value(0.0),
+        Fit::Loose,
+    ))
 }
 
-struct Sentence<'a> {
-    text: &'a str,
-    words: &'a [Word],
-    probe: &'a Probe,
+/// `no legs`, `lacks legs`, `doesn't have any`, `wheels, not legs`.
+fn is_denial(sentence: &Sentence, i: usize, probe: &Probe) -> bool {
+    if !sentence.is(i, NO | LACK | HAVE | NOT) {
+        return false;
+    }
+    let thing = sentence.skip(i + 1, ARTICLE | ADVERB | FILLER);
+    // A thing is denied, and not a number, an idea or a fixed amount.
+    let denies_thing = thing >= sentence.len()
+        || (sentence.is(thing, PLAIN | NAME | PRONOUN | PAIR)
+            && !sentence.is(sentence.skip(thing, PLAIN), AMOUNT))
+        || (sentence.breaks_at(thing) && thing > i + 1);
+    match () {
+        _ if sentence.is(i, NOT)
+            && (sentence.spells(i + 1, &["any"])
+                || (sentence.spells(i + 1, &["got"]) && sentence.spells(i + 2, &["any"]))
+                || sentence.follows(i, HAVE) && sentence.spells(i, &["neither"])
+                || sentence.text_of(i + 2) == "single") =>
+        {
+            true
+        }
+        _ if sentence.is(i, NOT) => {
+            sentence.follows(i, COMMA)
+                && sentence
+                    .words
+                    .get(i + 1)
+                    .is_some_and(|word| probe.is_counted(word))
+        }
+        _ if sentence.is(i, HAVE) => {
+            sentence.is_governed_by(i, NOT)
+                && denies_thing
+                && !sentence.any(i.saturating_sub(4)..i, SPEAKER)
+        }
+        _ => denies_thing && (sentence.is(i, LACK) || sentence.spells(i, &["no"])),
+    }
 }
 
-impl Sentence<'_> {
-    fn tag(&self, i: usize) -> Option<Tag> {
-        tag_at(self.words, i)
-    }
-
-    fn governed_by(&self, i: usize) -> Option<Tag> {
-        governor(self.words, i).and_then(|i| self.tag(i))
-    }
-
-    /// A count together with any alternatives to it: `5-7`, `2 or 3`, `2 (two)`.
-    fn stated_at(&self, start: usize) -> Option<Stated> {
-        let mut stated = self.single_at(start)?;
-        while let Some(other) = self.alternative(start, stated.end) {
-            if other.reading != stated.reading {
-                stated.reading = Reading::Conflict;
-            }
-            stated.end = other.end;
-        }
-        if self.is_bound(start, stated.end) && stated.reading != Reading::Conflict {
-            stated.reading = Reading::Nothing;
-        }
-        Some(stated)
-    }
-
-    fn single_at(&self, i: usize) -> Option<Stated> {
-        let (before, after) = (self.tag(i.wrapping_sub(1)), self.tag(i + 1));
-        let (value, end) = match self.tag(i)? {
-            Tag::Numeral if self.is_pronoun(i) => return None,
-            Tag::Digits | Tag::Numeral | Tag::Scale => number::read(self.text, self.words, i),
-            Tag::Pair if before == Some(Tag::Article) => (Some(1), i),
-            Tag::Article if before == Some(Tag::Have) && self.is_counted(i + 1) => (Some(1), i + 1),
-            Tag::Nothing if after != Some(Tag::Of) => (Some(0), i + 1),
-            Tag::Not if before == Some(Tag::Comma) && self.is_counted(i + 1) => (Some(0), i + 1),
-            Tag::No if after.is_none() => (Some(0), i + 1),
-            Tag::No | Tag::Lack if self.denies_something(i + 1) => (Some(0), i + 1),
-            Tag::Have if self.governed_by(i) == Some(Tag::Not) && self.denies_having(i) => {
-                (Some(0), i + 1)
-            }
-            _ => return None,
-        };
-        let in_pairs = self.tag(end) == Some(Tag::Pair);
-        let is_doubled =
-            in_pairs && !self.probe.counts_pairs && (self.probe.has_names() || end == i);
-        let value = value.and_then(|value| value.checked_mul(1 + i64::from(is_doubled)));
-        Some(Stated {
-            reading: value.map_or(Reading::Nothing, Reading::Value),
-            end: end + usize::from(in_pairs),
-        })
-    }
-
-    fn alternative(&self, start: usize, end: usize) -> Option<Stated> {
-        use Tag::*;
-        // `2 legs or 4 legs`
-        let repeats_noun = self.tag(end) == Some(Name) && self.tag(end + 1) == Some(Or);
-        let joint = end + usize::from(repeats_noun);
-        let is_joint = |i: &usize| match self.words[*i].tag {
-            Or | To | Dash | Slash | Comma | Bracket | Usually | Filler => true,
-            And => self.governed_by(start) == Some(Between),
-            _ => false,
-        };
-        let next = (joint..self.words.len().min(joint + 4)).find(|i| !is_joint(i))?;
-        let is_value = self.words[next].is_number() || self.tag(next) == Some(Nothing);
-        let other = self.single_at(next).filter(|_| is_value && next > joint)?;
-        let joints = &self.words[joint..next];
-        let is_choice = joints.iter().any(|w| matches!(w.tag, Or | To | And));
-        let is_range = matches!(joints, [one] if matches!(one.tag, Dash | Slash))
-            && self.words[next].start <= joints[0].start + joints[0].len as usize;
-        // In `4 (2 at the front)` and `10, 5 on each hand` the second number counts something else.
-        let stands_alone = self.words.get(other.end).is_none_or(|word| {
-            word.is_punctuation() || word.tag == Or || self.is_counted(other.end)
-        });
-        (is_choice || is_range || stands_alone).then_some(other)
-    }
-
-    /// `this one`, `one of them`, `one might say`, `one word`.
-    fn is_pronoun(&self, i: usize) -> bool {
-        use Tag::*;
-        let (before, after) = (self.tag(i.wrapping_sub(1)), self.tag(i + 1));
-        self.words[i].value == 1
-            && before != Some(Have)
-            && (matches!(before, Some(The | No | Pronoun))
-                || matches!(after, Some(Of | Form | Amount | Ask | Not | Have | Answer))
-                || (i == 0 && after == Some(Filler)))
-    }
-
-    /// `at least 2`, `more than 4`, `2 or more`.
-    fn is_bound(&self, start: usize, end: usize) -> bool {
-        let before = |steps| self.tag(start.wrapping_sub(steps));
-        matches!(before(1), Some(Tag::Bound | Tag::Than))
-            || (before(2), before(1)) == (Some(Tag::Bound), Some(Tag::To))
-            || (self.tag(end), self.tag(end + 1)) == (Some(Tag::Or), Some(Tag::Comparative))
-    }
-
-    fn is_counted(&self, i: usize) -> bool {
-        let word = self.words.get(i);
-        word.is_some_and(|word| self.probe.parts(word) & COUNTED != 0)
-    }
-
-    /// Whether a thing is denied from `i` on, and not a number, an idea or a fixed amount.
-    fn denies_something(&self, i: usize) -> bool {
-        let is_light = |word: &&Word| matches!(word.tag, Tag::Article | Tag::Filler | Tag::Usually);
-        let thing = self.words[i..].iter().take(3).find(|word| !is_light(word));
-        thing.is_none_or(|word| {
-            matches!(word.tag, Tag::Name | Tag::Pronoun | Tag::Pair | Tag::Comma)
-                && word.key != key("longer")
-        }) && (self.tag(i) != Some(Tag::Comma) || self.tag(i - 1) != Some(Tag::No))
-    }
-
-    fn denies_having(&self, have: usize) -> bool {
-        let mut before = self.words[..have].iter().rev().take(4);
-        !before.any(|word| word.tag == Tag::Speaker) && self.denies_something(have + 1)
-    }
-
-    /// How surely the count at `start..end` answers the probe, and how much of the element follows.
-    fn weigh(&self, start: usize, end: usize) -> Option<(Rank, usize)> {
-        let is_denial = matches!(self.words[start].tag, Tag::No | Tag::Lack | Tag::Have);
-        let verb = governor(self.words, start);
-        let is_negated = |i| self.governed_by(i) == Some(Tag::Not);
-        if !is_denial && (is_negated(start) || verb.is_some_and(is_negated)) {
-            return None;
-        }
-        let is_had = matches!(self.words[start].tag, Tag::Lack | Tag::Have)
-            || self.governed_by(start) == Some(Tag::Have);
-        let (names_element, overlap) = match self.noun_after(end, is_denial) {
-            Noun::Element(overlap) => (true, overlap),
-            Noun::Unsaid(overlap) => (overlap > 0, overlap),
-            Noun::Other if is_had || is_denial || self.has_plural(end) => return None,
-            Noun::Other => return Some((Rank::Loose, 0)),
-        };
-        let is_in_slot = is_had
-            || matches!(
-                self.governed_by(start),
-                Some(Tag::Is | Tag::Colon | Tag::Between | Tag::Of)
-            );
-        let is_bare_no = self.words[start].tag == Tag::No && end == self.words.len();
-        let rank = match self.owner_before(start) {
-            Owner::Subject if is_in_slot || names_element => Rank::Certain,
-            Owner::Another if is_had => Rank::Loose,
-            Owner::AnotherInProbeForm => return None,
-            _ if is_bare_no && !is_in_slot => Rank::Loose,
-            _ if is_in_slot || names_element || start == 0 => Rank::Likely,
-            _ => Rank::Loose,
-        };
-        Some((rank, overlap))
-    }
-
-    fn noun_after(&self, end: usize, is_denial: bool) -> Noun {
-        use Tag::*;
-        let is_in_phrase = |word: &&Word| match word.tag {
-            Name | Dash | Of | Place | The | Article | Pair | Filler | Usually => true,
-            // `does not have hands, feet or toes`
-            Or | And | Comma | Not => is_denial,
-            _ => false,
-        };
-        let phrase = self.words[end..].iter().take(REACH);
-        let (mut overlap, mut parts) = (0, 0);
-        for word in phrase.take_while(is_in_phrase) {
-            let own = self.probe.parts(word);
-            overlap += usize::from(own & ELEMENT != 0);
-            parts |= own;
-        }
-        let mut next = self.words[end..].iter().take(2).map(|word| word.tag);
-        let names_a_thing = match next.next() {
-            Some(Of | Article) => next.next() == Some(Name),
-            Some(Filler) if is_denial => next.next() == Some(Name),
-            first => first == Some(Name),
-        };
-        if parts & COUNTED != 0 || (is_denial && overlap > 0) {
-            Noun::Element(overlap)
-        } else if names_a_thing && self.probe.knows_element {
+fn noun_after(sentence: &Sentence, end: usize, probe: &Probe, is_denial: bool) -> Noun {
+    // `does not have hands, feet or toes`
+    let listing = if is_denial {
+        OR | AND | COMMA | NOT | FILLER
+    } else {
+        0
+    };
+    let words = PLAIN | NAME | HYPHEN | POSITION | TYPICAL | OTHER_EVENT | listing;
+    let start = sentence.skip(end, OF | LIGHT | if is_denial { NUMBER } else { 0 });
+    let noun_end = sentence.skip(start, words);
+    let phrase_end = sentence
+        .skip(noun_end, words | PREPOSITION | OF | EACH | LIGHT)
+        .min(sentence.len());
+    let is_counted = (start..noun_end)
+        .any(|i| probe.is_counted(&sentence.words[i]) && !sentence.spells(i + 2, &["like"]));
+    let marks_part = |i: usize| {
+        let is_each =
+            sentence.is(i, EACH) && !probe.counts_each() && sentence.names(i + 1) & !ELEMENTS == 0;
+        let is_place = sentence.is(i, POSITION)
+            && !sentence.spells(i - 1, &["its", "their"])
+            && (sentence.is(i + 1, PLAIN | NAME)
+                || sentence.is_governed_by(i, PREPOSITION)
+                || i + 1 == phrase_end && !sentence.text_of(i).ends_with('s'));
+        let is_one_place = sentence.is(i, PREPOSITION) && sentence.text_of(i + 1) == "one";
+        !sentence.is(i, NAME) && (is_each || is_place || is_one_place)
+    };
+    let has_noun = sentence.is(start, PLAIN)
+        || sentence.is(start, NAME)
+        || (is_denial && sentence.any(start..noun_end, PLAIN));
+    let is_plural = (start..noun_end).any(|i| {
+        sentence.text_of(i).ends_with(['s', 'S'])
+            || sentence.words[i].stem != sentence.words[i].key
+                && sentence.spells(i, &["feet", "teeth"])
+    });
+    match () {
+        _ if is_denial && sentence.names_in(start..phrase_end) & ELEMENTS != 0 => Noun::Asked,
+        _ if has_noun
+            && !is_counted
+            && probe.knows(ELEMENTS)
+            && (is_plural
+                || is_denial
+                || sentence.is(end, HYPHEN)
+                || sentence.any(end.saturating_sub(4)..end, HAVE)) =>
+        {
             Noun::Other
-        } else {
-            Noun::Unsaid(overlap)
         }
-    }
-
-    fn has_plural(&self, end: usize) -> bool {
-        let nouns = self.words[end..].iter().take(3);
-        let mut nouns = nouns.take_while(|word| word.tag == Tag::Name);
-        nouns.any(|word| word.text(self.text).ends_with(['s', 'S']))
-    }
-
-    /// Whose count it is, judging by the names since the clause's last other count.
-    fn owner_before(&self, start: usize) -> Owner {
-        let before = self.words[..start].iter().rev().take(REACH);
-        let (mut has_stranger, mut has_probe_form) = (false, false);
-        for word in before.take_while(|word| !matches!(word.tag, Tag::But | Tag::Colon)) {
-            match (word.tag, self.probe.parts(word)) {
-                (_, parts) if parts & FIRST != 0 => return Owner::Subject,
-                (Tag::Name, 0) => has_stranger = true,
-                (Tag::Typical, _) => has_probe_form = true,
-                (Tag::Pronoun, _) if !has_stranger => break,
-                (Tag::Digits | Tag::Numeral | Tag::Comma, _) if has_stranger => break,
-                _ => {}
-            }
+        _ if !is_denial && (end..phrase_end).any(marks_part) => Noun::Part,
+        _ if is_counted || (probe.counts_each() && sentence.any(end..phrase_end, EACH)) => {
+            Noun::Asked
         }
-        match (self.probe.has_names(), has_stranger, has_probe_form) {
-            (false, _, true) => Owner::Subject,
-            (true, true, true) => Owner::AnotherInProbeForm,
-            (true, true, false) => Owner::Another,
-            _ => Owner::Unsaid,
+        _ if sentence.is(end, HYPHEN) && !sentence.is(end + 1, NUMBER)
+            || (has_noun && probe.knows(ELEMENTS)) =>
+        {
+            Noun::Unclear
         }
+        _ => Noun::Unsaid,
     }
 }
 
-/// What a count is of, with how many of the element's words follow it.
-enum Noun {
-    Element(usize),
-    Unsaid(usize),
-    Other,
-}
-
-enum Owner {
-    Subject,
-    Unsaid,
-    /// Perhaps the subject under another name: `birds` for a sparrow.
-    Another,
-    /// `A typical bicycle`, asked of a tricycle.
-    AnotherInProbeForm,
+/// Whether the count is one of two of the same thing: `52 white keys and 36 black keys`.
+fn is_listed(sentence: &Sentence, start: usize, end: usize) -> bool {
+    let noun = |from: usize| from..sentence.skip(from, PLAIN | NAME | OF | POSITION);
+    let is_of_element = |from: usize| sentence.names_in(noun(from)) & ELEMENTS != 0;
+    let joins = |first_end: usize, second: usize| {
+        let joint = noun(first_end).end;
+        let is_qualified = sentence.is(first_end, PLAIN) && sentence.is(second + 1, PLAIN);
+        let is_other = sentence.text_of(joint - 1).ends_with('s') && !is_of_element(first_end);
+        let is_alike = (is_of_element(second + 1) && !is_other)
+            || (is_qualified && is_of_element(first_end))
+            || (joint == first_end && sentence.breaks_at(second + 1));
+        sentence.is(second, NUMBER)
+            && sentence.skip(joint, AND | COMMA) == second
+            && (sentence.any(joint..second, AND) || (is_qualified && second > joint))
+            && is_alike
+            && !sentence.is_governed_by(first_end - 1, BETWEEN)
+    };
+    let previous = (start.saturating_sub(7)..start).rfind(|&i| sentence.is(i, NUMBER));
+    joins(end, sentence.skip(noun(end).end, AND | COMMA))
+        || previous.is_some_and(|i| joins(i + 1, start))
 }

@@ -1,137 +1,266 @@
-//! What the probe's own sentence says about its subjects and elements.
+//! What was asked: the sentence, and the names of its facts. It never holds a true value.
 
-use super::lexicon::Tag;
-use super::words::{Sentences, Word, tag_at};
+use super::lexicon::*;
+use super::names::{
+    self, ELEMENT_A, ELEMENT_B, ELEMENTS, LONGEST_NAME, Name, Names, SKIPPED, SUBJECT_A, SUBJECT_B,
+};
+use super::sentences::Sentence;
+use super::words::{self, Word};
+use std::ops::Range;
 
-/// Bounds the work for each word of a reply, however long the sentence is.
-const MOST_NAMES: usize = 64;
+// These bound the work for each word of a reply, however long the sentence is.
+const MOST_NAMES: usize = 16;
+const MOST_WORDS: usize = 100;
 
-/// A set of the parts that a name plays in the sentence.
-pub type Parts = u8;
-/// Of a comparison: the first fact's subject or element. Of a count: the subject.
-pub const FIRST: Parts = 1;
-/// Of a comparison: the second fact's subject or element.
-pub const SECOND: Parts = 2;
-/// Of a count: the noun that is counted, `toes` in `toes on each foot`.
-pub const COUNTED: Parts = 4;
-/// Of a count: any word of the element.
-pub const ELEMENT: Parts = 8;
+/// Any part may be empty. Without names, they are guessed from the sentence.
+#[derive(Clone, Copy, Default)]
+pub struct Asked<'a> {
+    pub sentence: &'a str,
+    /// The first fact's subject and element, then the second's.
+    pub names: [&'a str; 4],
+}
 
+/// Keeps its buffers from one reply to the next.
 #[derive(Default)]
 pub struct Probe {
+    text: String,
     words: Vec<Word>,
-    names: Vec<(u64, Parts)>,
-    /// Positions of words that look like answers but belong to names: `747`, `lesser`.
-    lookalikes: Vec<usize>,
-    pub knows_element: bool,
-    pub counts_pairs: bool,
+    name_words: Vec<Word>,
+    names: Vec<(Names, Range<usize>)>,
+    scratch: Vec<Word>,
+    /// Which of the four names are known.
+    pub known: Names,
+    /// The classes of the elements' words.
+    pub element_classes: Classes,
+    /// The classes of the sentence's words and the elements', but not the subjects'.
+    pub classes: Classes,
 }
 
 impl Probe {
-    pub fn load(&mut self, sentence: &str) {
-        self.words.clear();
-        let mut sentences = Sentences::new(sentence);
-        while sentences.read(&mut self.words).is_some() {}
-        if sentence.contains('-') {
-            self.words.retain(|word| word.tag != Tag::Dash);
-        }
+    pub fn load(&mut self, asked: &Asked, compares: bool) {
+        asked.sentence.clone_into(&mut self.text);
+        words::read(asked.sentence, 0, &mut self.words);
+        self.name_words.clear();
         self.names.clear();
-        self.lookalikes.clear();
-        (self.knows_element, self.counts_pairs) = (false, false);
-
-        let words = &self.words;
-        let mut parts = FIRST;
-        for (i, word) in words.iter().enumerate() {
-            let compares = || matches!(tag_at(words, i + 1), Some(Tag::Than | Tag::To | Tag::As));
-            match word.tag {
-                Tag::Mask | Tag::Comparative if compares() => parts = SECOND,
-                Tag::Mask | Tag::Many => parts = COUNTED | ELEMENT,
-                Tag::Place if parts & ELEMENT != 0 => parts = ELEMENT,
-                Tag::Ask | Tag::Have | Tag::Is if parts & ELEMENT != 0 => parts = FIRST,
-                Tag::Name if self.names.len() < MOST_NAMES => {
-                    self.names.push((word.stem(), parts));
-                    self.knows_element |= parts & COUNTED != 0;
-                }
-                Tag::Pair => self.counts_pairs = true,
-                Tag::Comparative if is_offered(words, i) => {}
-                Tag::Comparative | Tag::Multiplier | Tag::Digits | Tag::Numeral | Tag::Scale
-                    if self.lookalikes.len() < MOST_NAMES =>
-                {
-                    self.lookalikes.push(i);
-                }
-                _ => {}
+        (self.known, self.element_classes) = (0, 0);
+        let mut words = std::mem::take(&mut self.words);
+        if asked.names[0].is_empty() {
+            self.guess_names(asked.sentence, &mut words, compares);
+        } else {
+            let mut scratch = std::mem::take(&mut self.scratch);
+            for (name, which) in asked
+                .names
+                .iter()
+                .zip([SUBJECT_A, ELEMENT_A, SUBJECT_B, ELEMENT_B])
+            {
+                words::read(name, 0, &mut scratch);
+                self.add_name(which, &scratch);
             }
+            self.scratch = scratch;
+            self.mark_names(asked.sentence, &mut words);
         }
-    }
-
-    pub fn has_names(&self) -> bool {
-        !self.names.is_empty()
-    }
-
-    /// Empty for a word that is no name in the sentence.
-    pub fn parts(&self, word: &Word) -> Parts {
-        if word.tag != Tag::Name || self.names.is_empty() {
-            return 0;
-        }
-        let stem = word.stem();
-        let parts = |&(name, parts): &(u64, Parts)| parts * u8::from(name == stem);
-        self.names
+        self.classes = words
             .iter()
-            .map(parts)
-            .fold(0, |all, parts| all | parts)
+            .fold(self.element_classes, |all, word| all | word.classes);
+        self.words = words;
     }
 
-    /// Retags the words of a reply that only repeat part of a name.
-    pub fn disarm_names(&self, reply: &mut [Word]) {
-        for &own in &self.lookalikes {
-            for i in 0..reply.len() {
-                if reply[i].key == self.words[own].key && self.repeats_name(own, reply, i) {
-                    reply[i].tag = Tag::Filler;
-                }
-            }
+    pub fn sentence(&self) -> Sentence<'_> {
+        Sentence {
+            text: &self.text,
+            words: &self.words,
+            stop: None,
         }
     }
 
-    fn repeats_name(&self, own: usize, reply: &[Word], i: usize) -> bool {
-        let is_word = |word: &&Word| word.tag != Tag::Dash;
-        let before = reply[..i].iter().rev().take(2).find(is_word);
-        let after = reply[i + 1..].iter().take(2).find(is_word);
-        let shares = |theirs: Option<&Word>, ours: usize| {
-            let is_name = |word: &Word| word.tag == Tag::Name || word.is_number();
-            let pair = theirs.zip(self.words.get(ours));
-            pair.is_some_and(|(theirs, ours)| is_name(ours) && theirs.stem() == ours.stem())
+    pub fn knows(&self, names: Names) -> bool {
+        self.known & names != 0
+    }
+
+    pub fn has_two_facts(&self) -> bool {
+        self.knows(SUBJECT_B | ELEMENT_B)
+    }
+
+    /// As in `toes on each foot`.
+    pub fn counts_each(&self) -> bool {
+        self.element_classes & EACH != 0
+    }
+
+    /// True for any two facts that are not plainly to be added.
+    pub fn asks_for_difference(&self) -> bool {
+        self.has_two_facts() && (self.mentions(LESS | MORE | BETWEEN) || !self.mentions(TOTAL))
+    }
+
+    /// Whether the sentence holds this word.
+    pub fn has_word(&self, word: &Word) -> bool {
+        self.words
+            .iter()
+            .take(MOST_WORDS)
+            .any(|own| own.key == word.key)
+    }
+
+    pub fn has_any(&self, spellings: &[&str]) -> bool {
+        self.words
+            .iter()
+            .take(MOST_WORDS)
+            .any(|own| own.spells(spellings))
+    }
+
+    pub fn mentions(&self, classes: Classes) -> bool {
+        self.classes & classes != 0
+    }
+
+    pub fn mark_names(&self, text: &str, words: &mut [Word]) {
+        let names = self.names.iter().map(|(names, range)| Name {
+            names: *names,
+            words: &self.name_words[range.clone()],
+        });
+        names::mark(text, words, names, self.has_two_facts());
+    }
+
+    /// Whether the word is the noun that is counted: `toes` in `toes on each foot`.
+    pub fn is_counted(&self, word: &Word) -> bool {
+        let mut elements = self
+            .names
+            .iter()
+            .filter(|(names, _)| names & ELEMENTS & word.names != 0);
+        elements.any(|(_, range)| {
+            let mut head = self.name_words[range.clone()]
+                .iter()
+                .take_while(|own| !own.is(PREPOSITION | EACH));
+            head.any(|own| own.stem == word.stem)
+        })
+    }
+
+    /// `legless`, when legs are counted.
+    pub fn is_lack_of_element(&self, word: &Word) -> bool {
+        let noun = || Word {
+            stem: look_up(word.key >> 32).stem,
+            names: ELEMENTS,
+            ..*word
         };
-        let (tag_before, tag_after) = (before.map(|w| w.tag), after.map(|w| w.tag));
-        shares(before, own.wrapping_sub(1))
-            || shares(after, own + 1)
-            || tag_before == Some(Tag::Typical)
-            || tag_after == Some(Tag::Have)
-            || (tag_before == Some(Tag::Article) && tag_after == Some(Tag::Usually))
+        word.key as u32 == key("less") as u32 && self.is_counted(&noun())
     }
 
-    /// Whether these words take up the sentence's form but put other nouns into it.
-    pub fn is_about_another(&self, words: &[Word]) -> bool {
-        self.has_names()
-            && (0..words.len()).any(|i| {
-                let opens_name = match words[i].tag {
-                    Tag::Typical | Tag::Many | Tag::Mask => true,
-                    Tag::Of => tag_at(words, i.wrapping_sub(1)) == Some(Tag::Amount),
-                    _ => false,
+    fn add_name(&mut self, which: Names, words: &[Word]) {
+        let start = self.name_words.len();
+        self.name_words.extend(
+            words
+                .iter()
+                .filter(|word| !word.is(SKIPPED))
+                .take(LONGEST_NAME),
+        );
+        if self.name_words.len() > start {
+            self.names.push((which, start..self.name_words.len()));
+            self.known |= which;
+        }
+        if which & ELEMENTS != 0 {
+            self.element_classes |= words.iter().fold(0, |all, word| all | word.classes);
+        }
+    }
+
+    /// Takes each noun phrase of the sentence for a name.
+    fn guess_names(&mut self, text: &str, words: &mut [Word], compares: bool) {
+        let sentence = Sentence {
+            text,
+            words,
+            stop: None,
+        };
+        let second_fact = second_fact(&sentence, compares).unwrap_or(words.len());
+        let mut i = 0;
+        while i < words.len() && self.names.len() < MOST_NAMES {
+            let sentence = Sentence {
+                text,
+                words,
+                stop: None,
+            };
+            let end = name_end(&sentence, i);
+            if end > i {
+                let which = match (is_element(&sentence, i..end), i < second_fact) {
+                    // `How many legs do a spider and a dog have?`
+                    (true, true) if !compares && second_fact < words.len() => ELEMENTS,
+                    (true, true) => ELEMENT_A,
+                    (true, false) => ELEMENT_B,
+                    (false, true) => SUBJECT_A,
+                    (false, false) => SUBJECT_B,
                 };
-                opens_name && self.opens_with_stranger(&words[i + 1..])
-            })
-    }
-
-    fn opens_with_stranger(&self, words: &[Word]) -> bool {
-        let is_in_name = |word: &&Word| matches!(word.tag, Tag::Name | Tag::Dash);
-        let mut name = words.iter().take(6).take_while(is_in_name);
-        tag_at(words, 0) == Some(Tag::Name) && name.all(|word| self.parts(word) == 0)
+                self.add_name(which, &words[i..end]);
+                names::claim(&mut words[i..end], which);
+            }
+            i = end.max(i + 1);
+        }
     }
 }
 
-/// Whether the comparative is one of a list of options: `more, fewer or the same`.
-fn is_offered(words: &[Word], i: usize) -> bool {
-    [i.wrapping_sub(1), i + 1]
-        .iter()
-        .any(|&i| matches!(tag_at(words, i), Some(Tag::Or | Tag::Comma | Tag::Slash)))
+/// Where the sentence turns to its second fact, if it has one.
+fn second_fact(sentence: &Sentence, compares: bool) -> Option<usize> {
+    let positions = || 0..sentence.len();
+    if !compares && !sentence.has(THAN) {
+        return positions()
+            .find(|&i| sentence.is(i, AND))
+            .filter(|_| sentence.has(TOTAL));
+    }
+    let last_name =
+        positions().rfind(|&i| sentence.is(i, PLAIN | CAPITAL) && !sentence.follows(i, STOP))?;
+    let last = |classes| (0..last_name).rfind(|&i| sentence.is(i, classes));
+    last(THAN | MASK)
+        .or_else(|| last(OR))
+        .or_else(|| {
+            positions().find(|&i| {
+                sentence.spells(
+                    i,
+                    &["with", "vs", "versus", "against", "before", "after", "and"],
+                )
+            })
+        })
+        .or_else(|| last(TO | AS))
+}
+
+/// The end of the name that starts at `start`, or `start` if none does.
+fn name_end(sentence: &Sentence, start: usize) -> usize {
+    let is_capital = |i: usize| sentence.is(i, CAPITAL) && i > 0 && !sentence.follows(i, STOP);
+    let belongs = |i: usize| {
+        if sentence.is(i, NUMBER) {
+            // `Boeing 747` and `432 Park Avenue`, but not the stated count of `has 2 legs`.
+            let next = sentence.skip(i + 1, COLON);
+            return (i > start && !sentence.is(next, PLAIN))
+                || is_capital(i)
+                || is_capital(next)
+                || sentence.is(next, EVENT)
+                || sentence.follows(i, ARTICLE | TYPICAL);
+        }
+        let is_adjective = sentence.is(i, COMPARATIVE)
+            && sentence.follows(i, TYPICAL | ARTICLE)
+            && sentence.is(i + 1, PLAIN);
+        let is_verb = sentence.spells(i, &["compare", "belongs", "come", "out"]);
+        (sentence.is(i, PLAIN | PAIR) && !is_verb) || is_capital(i) || is_adjective
+    };
+    let mut end = start;
+    while end < start + LONGEST_NAME {
+        let joints = match end > start {
+            true if is_capital(end - 1) || sentence.is(end - 1, NUMBER) => {
+                sentence.skip(end, HYPHEN | COLON | OF | THE)
+            }
+            true if sentence.is(end - 1, PAIR) => sentence.skip(end, OF),
+            true if sentence.is(end, PREPOSITION) && sentence.is(end + 1, EACH) => end + 2,
+            true => sentence.skip(end, HYPHEN | EACH),
+            false => end,
+        };
+        if !belongs(joints) {
+            break;
+        }
+        end = joints + 1;
+    }
+    end
+}
+
+fn is_element(sentence: &Sentence, name: Range<usize>) -> bool {
+    let start = name.start;
+    let is_plural =
+        sentence.text_of(name.end - 1).ends_with('s') && !sentence.is(name.end - 1, CAPITAL);
+    (sentence.follows(start, MANY | MASK | NUMBER | COMPARATIVE | HAVE | AMOUNT)
+        && !sentence.is(start, CAPITAL))
+        || (sentence.follows(start, OF) && sentence.follows(start - 1, AMOUNT))
+        || (sentence.is(start, PEOPLE | SIZE) && !sentence.is(start, CAPITAL))
+        || (is_plural && sentence.follows(start, THE))
 }

@@ -1,47 +1,124 @@
-//! Leaving out what a model wrote for itself.
+//! Rule 1, first part: what a model wrote for itself does not count.
 
+use regex::Regex;
 use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
 
-/// The marks that open and close a thinking block.
-const BLOCKS: [(&str, &str); 7] = [
+/// The marks that open and close a thinking block, in any case.
+const BLOCKS: [(&str, &str); 19] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
     ("<thought>", "</thought>"),
+    ("<thoughts>", "</thoughts>"),
     ("<reasoning>", "</reasoning>"),
-    ("[THINK]", "[/THINK]"),
+    ("<analysis>", "</analysis>"),
+    ("<reflection>", "</reflection>"),
+    ("<scratchpad>", "</scratchpad>"),
+    ("<seed:think>", "</seed:think>"),
+    ("<inner_monologue>", "</inner_monologue>"),
+    ("<|think|>", "<|/think|>"),
+    ("[think]", "[/think]"),
+    ("◁think▷", "◁/think▷"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|start_thinking|>", "<|end_thinking|>"),
+    ("<|inner_prefix|>", "<|inner_suffix|>"),
+    ("<|channel>thought", "<channel|>"),
     ("<|channel|>analysis", "<|channel|>final<|message|>"),
+    ("<unused94>", "<unused95>"),
 ];
 
-/// The reply without its thinking blocks. One that never closes runs to the end.
+/// Marks in plain words, which open a block only at the very start of a reply.
+const WORDED_BLOCKS: [(&str, &str); 4] = [
+    ("```thinking", "\n```"),
+    ("analysis", "assistantfinal"),
+    ("Thinking...\n", "...done thinking."),
+    ("Here is my thought process:", "Here is my response:"),
+];
+
+static MARKS: LazyLock<Regex> = LazyLock::new(|| {
+    let marks = BLOCKS
+        .iter()
+        .flat_map(|(open, close)| [open, close].map(|mark| regex::escape(mark)));
+    Regex::new(&format!("(?i-u){}", marks.collect::<Vec<_>>().join("|")))
+        .expect("the marks are escaped")
+});
+
+/// The reply with its thinking blanked out, so that the rest keeps its offsets.
+/// A block that never closes runs to the end.
 pub fn spoken(reply: &str) -> Cow<'_, str> {
-    let bytes = reply.as_bytes();
-    let mut spoken = String::new();
-    let (mut start, mut is_thinking) = (0, false);
-    for at in memchr::memchr2_iter(b'<', b'[', bytes) {
-        let stands_here = |mark: &str| {
-            let text = bytes[at..].get(..mark.len());
-            text.is_some_and(|text| {
-                text[2] | 0x20 == mark.as_bytes()[2] | 0x20
-                    && text.eq_ignore_ascii_case(mark.as_bytes())
-            })
-        };
-        if at < start {
-            continue;
-        }
-        if !is_thinking && BLOCKS.iter().any(|(open, _)| stands_here(open)) {
-            spoken.extend([&reply[start..at], "\n"]);
-            is_thinking = true;
-        } else if let Some((_, close)) = BLOCKS.iter().find(|(_, close)| stands_here(close)) {
-            // A chat template may have opened the first block, so that only its end is here.
-            if is_thinking || start == 0 {
-                (start, is_thinking) = (at + close.len(), false);
+    let mut blocks: Vec<Range<usize>> = worded_block(reply).into_iter().collect();
+    let mut opened: Option<(usize, &str)> = None;
+    let may_have_marks = memchr::memchr3(b'<', b'[', "◁".as_bytes()[0], reply.as_bytes()).is_some();
+    for mark in may_have_marks
+        .then(|| MARKS.find_iter(reply))
+        .into_iter()
+        .flatten()
+    {
+        let spells = |own: &str| mark.as_str().eq_ignore_ascii_case(own);
+        match (opened, BLOCKS.iter().find(|(open, _)| spells(open))) {
+            (None, Some((_, close))) => opened = Some((mark.start(), close)),
+            (Some(_), Some(_)) => {}
+            (Some((start, close)), None) => {
+                // Models mix up `</think>` and `</thinking>`, but a block may also hold another.
+                if spells(close) || mark.as_str().contains("think") {
+                    blocks.push(start..mark.end());
+                    opened = None;
+                }
             }
+            // A chat template may have opened the first block, so that only its end is here.
+            (None, None) if blocks.is_empty() => {
+                let is_last = reply[mark.end()..].trim_start().is_empty();
+                let answer = closing_answer(&reply[..mark.start()]).filter(|_| is_last);
+                blocks.push(0..answer.unwrap_or(mark.end()));
+            }
+            (None, None) => blocks.push(mark.range()),
         }
     }
-    match (is_thinking, spoken.is_empty()) {
-        (true, _) => spoken.into(),
-        (false, true) => reply[start..].into(),
-        (false, false) => (spoken + &reply[start..]).into(),
+    // One that is left open in mid-line was only mentioned.
+    let opens_line = |&(start, _): &(usize, &str)| {
+        let before = reply[..start].trim_end_matches(' ');
+        before.is_empty() || before.ends_with(['\n', '>', '.'])
+    };
+    blocks.extend(
+        opened
+            .filter(opens_line)
+            .map(|(start, _)| start..closing_answer(reply).unwrap_or(reply.len()).max(start)),
+    );
+    blanked(reply, blocks)
+}
+
+fn worded_block(reply: &str) -> Option<Range<usize>> {
+    let (open, close) = WORDED_BLOCKS
+        .iter()
+        .find(|(open, _)| reply.trim_ascii_start().starts_with(open))?;
+    let is_ordinary_word =
+        reply.trim_ascii_start()[open.len()..].starts_with([' ', ':']) && !open.contains(' ');
+    match reply.find(close) {
+        Some(end) => Some(0..end + close.len()),
+        None => (!is_ordinary_word).then_some(0..reply.len()),
     }
+}
+
+/// Where the answer tag that ends a reply opens. It also ends a block that was left open.
+fn closing_answer(reply: &str) -> Option<usize> {
+    reply
+        .trim_end()
+        .strip_suffix("</answer>")?
+        .rfind("<answer>")
+}
+
+/// The text with spaces in place of these ranges.
+pub fn blanked(text: &str, ranges: impl IntoIterator<Item = Range<usize>>) -> Cow<'_, str> {
+    let mut ranges = ranges.into_iter().peekable();
+    if ranges.peek().is_none() {
+        return text.into();
+    }
+    let mut bytes = text.as_bytes().to_vec();
+    for range in ranges {
+        bytes[range].fill(b' ');
+    }
+    String::from_utf8(bytes)
+        .expect("ranges hold whole characters")
+        .into()
 }

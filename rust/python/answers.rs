@@ -1,12 +1,15 @@
 use super::columns::{Column, export};
 use super::interrupt::{FEWEST_ITEMS, interruptible};
-use crate::answers::{Kind, Reader, Reading};
-use arrow_array::{Int64Array, UInt8Array};
+use crate::answers::{Asked, Conversion, Kind, Reader, Reading, Table, Units, for_each_unit};
+use arrow_array::cast::AsArray;
+use arrow_array::{BooleanArray, Float64Array, StringViewArray, UInt8Array, UInt32Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3_arrow::{PyArray, PyChunkedArray};
 use rayon::prelude::*;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
 /// Codes of the Python side's `status` Enum.
 const OK: u8 = 0;
@@ -16,51 +19,163 @@ const ERROR: u8 = 5;
 
 const LARGEST_TASK: usize = 2048;
 
-/// Returns the answers and their statuses.
+type Texts = Column<StringViewArray>;
+
+/// The replies, and what is known of the probes that they answer.
+struct Replies {
+    texts: Texts,
+    sentences: Option<Texts>,
+    names: Vec<Texts>,
+    is_cut_off: Option<Column<BooleanArray>>,
+}
+
+/// A share of the output columns.
+struct Readings<'a> {
+    values: &'a mut [f64],
+    statuses: &'a mut [u8],
+    starts: &'a mut [u32],
+    ends: &'a mut [u32],
+}
+
+impl Replies {
+    fn read(&self, kind: &Kind, rows: Range<usize>, out: Readings) {
+        let mut sentences = self.sentences.as_ref().map(|all| all.strings(rows.clone()));
+        let mut names: Vec<_> = self
+            .names
+            .iter()
+            .map(|all| all.strings(rows.clone()))
+            .collect();
+        let stretches = self
+            .is_cut_off
+            .iter()
+            .flat_map(|all| all.stretches(rows.clone()));
+        let mut cut_off = stretches.flat_map(|(chunk, rows)| rows.map(|row| chunk.value(row)));
+        let mut reader = Reader::new(kind);
+        for (i, reply) in self.texts.strings(rows.clone()).enumerate() {
+            let sentence = sentences.as_mut().and_then(|own| own.next()?).unwrap_or("");
+            let mut asked = Asked {
+                sentence,
+                ..Asked::default()
+            };
+            for (name, column) in asked.names.iter_mut().zip(&mut names) {
+                *name = column.next().flatten().unwrap_or("");
+            }
+            let is_cut_off = cut_off.next().unwrap_or(false);
+            let Some(reply) = reply else {
+                out.statuses[i] = ERROR;
+                continue;
+            };
+            let answer = reader.read(reply, &asked, is_cut_off);
+            match answer.reading {
+                Reading::Value(value) => {
+                    out.values[i] = value;
+                    out.starts[i] = reply[..answer.span.start].chars().count() as u32;
+                    out.ends[i] = out.starts[i] + reply[answer.span].chars().count() as u32;
+                }
+                Reading::Conflict => out.statuses[i] = CONFLICT,
+                Reading::Nothing => out.statuses[i] = UNPARSED,
+            }
+        }
+    }
+}
+
+/// A few replies take long too, if they are long.
+fn work_in(replies: &Texts) -> usize {
+    match replies.len() {
+        rows if rows < FEWEST_ITEMS => rows + replies.bytes() / 100,
+        rows => rows,
+    }
+}
+
+/// Returns the values, their statuses, and the characters at which each starts and ends.
 #[pyfunction]
+#[pyo3(signature = (kind, replies, sentences=None, *, names=vec![], is_cut_off=None, answers=None, has_unit=false, conversions=HashMap::new()))]
+#[allow(clippy::too_many_arguments)]
 pub fn canonicalise(
     py: Python,
     kind: &str,
     replies: PyChunkedArray,
     sentences: Option<PyChunkedArray>,
-) -> PyResult<(PyArray, PyArray)> {
+    names: Vec<PyChunkedArray>,
+    is_cut_off: Option<PyChunkedArray>,
+    answers: Option<[Vec<String>; 3]>,
+    has_unit: bool,
+    conversions: HashMap<String, Option<(f64, f64)>>,
+) -> PyResult<(PyArray, PyArray, PyArray, PyArray)> {
+    let conversion = |(factor, offset)| Conversion { factor, offset };
+    let by_text = conversions
+        .into_iter()
+        .map(|(text, own)| (text, own.map(conversion)));
     let kind = match kind {
         "count" => Kind::Count,
-        "relation" => Kind::Relation,
+        "measure" => Kind::Measure(Units {
+            is_asked: has_unit,
+            by_text: by_text.collect(),
+        }),
+        "year" => Kind::Year,
+        "relation" => Kind::Relation(answers.as_ref().map(Table::new)),
         "yes_no" => Kind::YesNo,
         _ => return Err(PyValueError::new_err(format!("unknown kind {kind}"))),
     };
-    let replies = Column::of_strings(&replies)?;
-    let sentences = sentences.as_ref().map(Column::of_strings).transpose()?;
-    // A few replies take long too, if they are long.
-    let items = if replies.len() < FEWEST_ITEMS {
-        replies.len() + replies.bytes() / 100
-    } else {
-        replies.len()
+    let replies = Replies {
+        texts: Column::of_strings(&replies)?,
+        sentences: sentences.as_ref().map(Column::of_strings).transpose()?,
+        names: names
+            .iter()
+            .map(Column::of_strings)
+            .collect::<PyResult<_>>()?,
+        is_cut_off: is_cut_off
+            .map(|own| Column::new(&own, |chunk| chunk.as_boolean_opt()))
+            .transpose()?,
     };
-    interruptible(py, items, move || {
-        let (mut answers, mut statuses) = (vec![0; replies.len()], vec![OK; replies.len()]);
+    let (rows, work) = (replies.texts.len(), work_in(&replies.texts));
+    interruptible(py, work, move || {
+        let (mut values, mut statuses) = (vec![0.0; rows], vec![OK; rows]);
+        let (mut starts, mut ends) = (vec![0; rows], vec![0; rows]);
         // Few replies still go to all cores, if they are long.
-        let size = (LARGEST_TASK * replies.len() / items.max(1)).clamp(1, LARGEST_TASK);
-        let tasks = answers
-            .par_chunks_mut(size)
-            .zip(statuses.par_chunks_mut(size));
-        tasks.enumerate().for_each(|(task, (answers, statuses))| {
-            let rows = task * size..task * size + answers.len();
-            let mut sentences = sentences.as_ref().map(|all| all.strings(rows.clone()));
-            let mut reader = Reader::new(kind);
-            for (i, reply) in replies.strings(rows).enumerate() {
-                let sentence = sentences.as_mut().and_then(|s| s.next()?).unwrap_or("");
-                match reply.map(|reply| reader.read(reply, sentence)) {
-                    Some(Reading::Value(value)) => answers[i] = value,
-                    Some(Reading::Conflict) => statuses[i] = CONFLICT,
-                    Some(Reading::Nothing) => statuses[i] = UNPARSED,
-                    None => statuses[i] = ERROR,
-                }
-            }
-        });
-        let is_read = BooleanBuffer::collect_bool(statuses.len(), |row| statuses[row] == OK);
-        let answers = Int64Array::new(answers.into(), Some(NullBuffer::new(is_read)));
-        (export(answers), export(UInt8Array::from(statuses)))
+        let size = (LARGEST_TASK * rows / work.max(1)).clamp(1, LARGEST_TASK);
+        let tasks = (
+            values.par_chunks_mut(size),
+            statuses.par_chunks_mut(size),
+            starts.par_chunks_mut(size),
+            ends.par_chunks_mut(size),
+        );
+        tasks
+            .into_par_iter()
+            .enumerate()
+            .for_each(|(task, (values, statuses, starts, ends))| {
+                let rows = task * size..task * size + values.len();
+                replies.read(
+                    &kind,
+                    rows,
+                    Readings {
+                        values,
+                        statuses,
+                        starts,
+                        ends,
+                    },
+                );
+            });
+        let is_read = BooleanBuffer::collect_bool(rows, |row| statuses[row] == OK);
+        let nulls = Some(NullBuffer::new(is_read));
+        (
+            export(Float64Array::new(values.into(), nulls.clone())),
+            export(UInt8Array::from(statuses)),
+            export(UInt32Array::new(starts.into(), nulls.clone())),
+            export(UInt32Array::new(ends.into(), nulls)),
+        )
+    })
+}
+
+/// The distinct texts that follow a number in the replies, and so may be units.
+#[pyfunction]
+pub fn possible_units(py: Python, replies: PyChunkedArray) -> PyResult<BTreeSet<String>> {
+    let replies = Column::of_strings(&replies)?;
+    interruptible(py, work_in(&replies), move || {
+        let mut units = BTreeSet::new();
+        for reply in replies.strings(0..replies.len()).flatten() {
+            for_each_unit(reply, |unit| _ = units.insert(unit));
+        }
+        units
     })
 }

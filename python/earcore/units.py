@@ -1,0 +1,152 @@
+"""Units of measure, as people write them. pint is imported only for rare units and to convert."""
+
+import re
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from earcore.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pint
+
+# Common units, and spellings that pint lacks or reads otherwise. Their case does not matter.
+_SPELLINGS = {
+    "m": "m, metre, meter, mtr, masl",
+    "km": "km, kilometre, kilometer",
+    "cm": "cm, centimetre, centimeter",
+    "ft": "ft, foot, feet",
+    "in": "in, inch, inches",
+    "mi": "mi, mile",
+    "kg": "kg, kilo, kilogram, kilogramme",
+    "lb": "lb, pound",
+    "t": "tonne, metric ton, metric tonne",
+    "ha": "ha, hectare",
+    "km^2": "sqkm",
+    "km/h": "kph, kmh, kmph",
+    "au": "au",
+    "degC": "degc, °c, ℃, celsius, centigrade, °celsius",
+    "degF": "degf, °f, ℉, fahrenheit, °fahrenheit",
+    "K": "kelvin, °k, °kelvin",
+    "day": "day, earth day",
+    "year": "year, earth year",
+}
+_UNITS = {name: unit for unit, names in _SPELLINGS.items() for name in names.split(", ")}
+_NAMES = {
+    "m": "metre",
+    "km": "kilometre",
+    "kg": "kilogram",
+    "t": "tonne",
+    "degC": "degree Celsius",
+    "degF": "degree Fahrenheit",
+}
+_PLURALS = {
+    "foot": "feet",
+    "hertz": "hertz",
+    "degree Celsius": "degrees Celsius",
+    "degree Fahrenheit": "degrees Fahrenheit",
+}
+_TEMPERATURES = {"C": "degC", "F": "degF"}
+_POWERS = {
+    2: r"(?i)(?:square|sq\.?)[ -](.+)|(.+?) ?(?:²|\^? ?(?<!-)2|squared)",
+    3: r"(?i)(?:cubic|cu\.?)[ -](.+)|(.+?) ?(?:³|\^? ?(?<!-)3|cubed)",
+}
+_DEFINITIONS = ("earth_mass = 5.9722e24 kg", "solar_mass = 1.98841e30 kg")
+_LONGEST = 60
+
+
+@lru_cache(4096)
+def parse_unit(text: str) -> str | None:
+    """A unit's text as pint reads it: `km^2` for `sq km`. None if the text is no unit."""
+    text = re.sub(r"\s+", " ", text.strip()).replace("**", "^")
+    if len(text) > _LONGEST:
+        return None
+    first, *divisors = (_term(term.strip()) for term in re.split("/| per ", text))
+    if first is None or None in divisors:
+        return None
+    return "/".join([first, *filter(None, divisors)])
+
+
+def _term(text: str) -> str | None:
+    for power, pattern in _POWERS.items():
+        if match := re.fullmatch(pattern, text):
+            base = _term(match[1] or match[2])
+            return base and f"{base}^{power}"
+    lower = re.sub(r"^(degrees? |deg |[°º] ?)", "°", text.lower())
+    if common := _TEMPERATURES.get(text) or _UNITS.get(lower) or _UNITS.get(lower.removesuffix("s")):
+        return common
+    if not re.fullmatch(r"[^\W\d]+([ -][^\W\d]+)?(\^-?\d)?", text):
+        return None
+    joined = re.sub(r"(?<!\^)[ -]", "_", text)
+    # Case tells mW from MW, so only a word may be tried in lower case.
+    names = [joined, joined.lower(), joined.lower().removesuffix("es")] if len(joined) > 3 else [joined]
+    return next((name for name in names if _pint_unit(name) is not None), None)
+
+
+@lru_cache(4096)
+def conversion(source: str, target: str) -> tuple[float, float] | None:
+    """The factor and the offset from one unit to another. None if they measure different things."""
+    first, second = require_unit(source), require_unit(target)
+    if first == second:
+        return 1.0, 0.0
+    old, new = _pint_unit(first), _pint_unit(second)
+    if old is None or new is None or old.dimensionality != new.dimensionality:
+        return None
+    try:
+        zero, one = (float(_registry().convert(value, old, new)) for value in (0.0, 1.0))
+    except TypeError:  # A temperature against a difference of temperatures.
+        return None
+    return float(f"{one - zero:.13g}"), float(f"{zero:.13g}")
+
+
+def convert(values: pl.Series, source: str, target: str) -> pl.Series:
+    """A column of numbers in another unit."""
+    if (found := conversion(source, target)) is None:
+        raise InputError(f"{source} cannot be converted to {target}")
+    factor, offset = found
+    numbers = values.cast(pl.Float64)
+    return numbers if found == (1, 0) else (numbers * factor + offset).round_sig_figs(13)
+
+
+def spelled(unit: str) -> str:
+    """A unit in words, for a question: `square kilometres` for `km^2`."""
+    first, *divisors = require_unit(unit).split("/")
+    return " per ".join([_in_words(first, is_plural=True), *map(_in_words, divisors)])
+
+
+def _in_words(term: str, *, is_plural: bool = False) -> str:
+    base, _, power = term.partition("^")
+    if "*" in term or power not in ("", "2", "3"):
+        return term
+    name = _NAMES.get(base) or str(_pint_unit(base)).replace("_", " ").replace("meter", "metre")
+    if is_plural:
+        name = _PLURALS.get(name) or name + ("es" if name.endswith(("s", "ch")) else "s")
+    return {"": "", "2": "square ", "3": "cubic "}[power] + name
+
+
+def require_unit(text: str) -> str:
+    """The unit that a user named, which may also be a product such as `kW*h`."""
+    factors = [parse_unit(factor) for factor in re.split(r"(?<!\*)\*(?!\*)", str(text))]
+    if None in factors:
+        raise InputError(f"{text!r} is not a unit; write it like m, km^2, kg or degC")
+    return "*".join(filter(None, factors))
+
+
+@cache
+def _registry() -> "pint.UnitRegistry[Any]":
+    import pint
+
+    registry: pint.UnitRegistry[Any] = pint.UnitRegistry()
+    for definition in _DEFINITIONS:
+        registry.define(definition)
+    return registry
+
+
+def _pint_unit(text: str) -> Any:
+    """None for an unknown name, and for pint's pure numbers, such as `count` and `pi`."""
+    try:
+        unit = _registry().parse_units(text)
+    except Exception:  # pint's parser lets errors of many types through.
+        return None
+    return unit if unit.dimensionality or text.startswith(("deg", "rad")) else None

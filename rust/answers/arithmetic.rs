@@ -1,0 +1,62 @@
+//! Sums and products in a sentence. Their operands are steps, and never the answer.
+
+use super::lexicon::*;
+use super::sentences::Sentence;
+
+/// Whether the sign at `i` is arithmetic. A dash or a slash is only if an `=` follows.
+fn is_operator(sentence: &Sentence, i: usize) -> bool {
+    if sentence.is(i, OPERATOR) {
+        return match sentence.text_of(i) {
+            "±" | "\\pm" => false,
+            // `4, plus a spare`
+            "plus" | "+" => sentence.any(i + 1..i + 5, NUMBER),
+            _ => true,
+        };
+    }
+    sentence.is(i, DASH | HYPHEN | SLASH)
+        && sentence.follows(i, NUMBER | CLOSE | NAME | PLAIN)
+        && sentence.is(i + 1, NUMBER | OPEN)
+        && sentence.any(i + 2..i + 8, EQUALS)
+}
+
+/// Whether the number at `start..end` is added, multiplied or the like.
+pub fn is_operand(sentence: &Sentence, start: usize, end: usize) -> bool {
+    let mut after = sentence.skip(end, NAME | PLAIN | EACH | PAIR | CLOSE);
+    // `5 (left hand) + 5`
+    if sentence.is(after, OPEN) && !sentence.is(after + 1, NUMBER) {
+        after = sentence.skip(after + 1, NAME | PLAIN | LIGHT | PREPOSITION | CLOSE);
+    }
+    // `8 legs plus 2 pedipalps` is no sum of legs.
+    let adds_other = sentence.spells(after, &["plus"])
+        && after > end
+        && sentence.is(after + 2, PLAIN)
+        && !sentence.any(after..after + 8, EQUALS | TOTAL);
+    let before = sentence.skip_back(start, OPEN | PREPOSITION);
+    let is_denominator =
+        sentence.follows(start, NUMBER) && sentence.any(start.saturating_sub(5)..start, OPERATOR);
+    // `4 suits of 13 cards`
+    let is_group_size = start > 2
+        && sentence.follows(start, OF)
+        && sentence.follows(start - 1, PLAIN)
+        && sentence.follows(start - 2, NUMBER);
+    (is_operator(sentence, after) && !adds_other)
+        || (before > 0 && is_operator(sentence, before - 1))
+        || is_denominator
+        || is_group_size
+}
+
+/// Whether the number at `i` is what some arithmetic comes to.
+pub fn is_result(sentence: &Sentence, i: usize) -> bool {
+    let link = sentence.skip_back(i, LIGHT | TO);
+    sentence.follows(link, EQUALS | IS)
+        && (sentence.clause_start(link - 1).saturating_sub(3)..link)
+            .any(|i| is_operator(sentence, i))
+}
+
+/// Whether words such as `makes`, `in all` or `together` call the number at `start..end` a total.
+pub fn is_called_total(sentence: &Sentence, start: usize, end: usize) -> bool {
+    let is_in_all = |i: usize| sentence.spells(i, &["all"]) && sentence.follows(i, PREPOSITION);
+    let mut after = end..sentence.clause_end(end).min(end + 4);
+    sentence.any(sentence.clause_start(start)..start, TOTAL)
+        || after.any(|i| sentence.is(i, TOTAL) || is_in_all(i))
+}

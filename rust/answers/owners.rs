@@ -1,0 +1,182 @@
+//! Whose count or measure a number is, judging by the words before it in its clause.
+
+use super::clauses::Role;
+use super::lexicon::*;
+use super::names::{ELEMENTS, Names, SUBJECTS, Side};
+use super::probe::Probe;
+use super::sentences::{REACH, Sentence};
+use super::sides;
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    Subject,
+    Unsaid,
+    /// Perhaps the subject under another name: `birds` for a sparrow.
+    Another,
+    /// `a typical bicycle` when asked of a tricycle, or `the number of eyes` when asked of legs.
+    Stranger,
+    /// `each hand`, or one of two facts that were asked together.
+    Part,
+}
+
+pub struct Owners<'a> {
+    probe: &'a Probe,
+    is_measure: bool,
+    /// Whether `it` would now mean something other than the subject.
+    has_other_topic: bool,
+}
+
+/// The words that lead up to a number.
+struct Lead<'a> {
+    sentence: &'a Sentence<'a>,
+    words: Range<usize>,
+    names: Names,
+    /// Its `has`, or else the end of a short label such as `Spider:`.
+    verb: Option<usize>,
+    is_label: bool,
+}
+
+impl<'a> Lead<'a> {
+    fn to(sentence: &'a Sentence<'a>, number: usize) -> Self {
+        let mut from = sentence.clause_start(number);
+        let is_label =
+            sentence.follows(from, COLON | OPEN | DASH) && sentence.skip(from, LIGHT) >= number;
+        if is_label {
+            from = sentence.clause_start(from - 1);
+        }
+        let unbracketed = sentence.words[from..number]
+            .iter()
+            .filter(|word| word.role != Role::Bracketed);
+        let verb = (from..=number).rfind(|&i| sentence.is(i, HAVE | LACK));
+        Self {
+            sentence,
+            words: from..number,
+            names: unbracketed.fold(0, |names, word| names | word.names),
+            verb: verb.or((is_label && number - from < 5).then_some(number)),
+            is_label,
+        }
+    }
+
+    fn any(&self, holds: impl Fn(usize) -> bool) -> bool {
+        self.words.clone().any(holds)
+    }
+
+    fn any_before_verb(&self, holds: impl Fn(usize) -> bool) -> bool {
+        self.verb
+            .is_some_and(|verb| (self.words.start..verb).any(holds))
+    }
+
+    /// `each hand has`, but not `each spider has`.
+    fn is_of_each_part(&self) -> bool {
+        let sentence = self.sentence;
+        self.any(|i| {
+            let is_of_subject =
+                sentence.names(sentence.skip(i + 1, TYPICAL | PLAIN)) & SUBJECTS != 0;
+            sentence.is(i, EACH) && !is_of_subject && !sentence.is(i + 1, NUMBER | OF)
+        })
+    }
+
+    /// `the number of eyes`
+    fn counts_something_else(&self) -> bool {
+        let sentence = self.sentence;
+        let is_other = |i: usize| sentence.is(i, PLAIN | PAIR) && !sentence.is(i, PEOPLE);
+        self.names & ELEMENTS == 0
+            && self.any(|i| sentence.is(i, AMOUNT) && sentence.is(i + 1, OF) && is_other(i + 2))
+    }
+
+    /// Of two facts, whether the number that ends at `end` is only one's.
+    fn is_of_one_fact(&self, end: usize) -> bool {
+        let sentence = self.sentence;
+        let has_both_subjects = self.names & SUBJECTS == SUBJECTS;
+        Side::named_by(self.names & SUBJECTS).is_some()
+            || (sides::named_after(sentence, end).is_some() && !has_both_subjects)
+            || Side::named_by(sentence.names_in(end..sentence.clause_end(end)) & ELEMENTS).is_some()
+            || (sentence.spells(self.words.start, &["it"]) && self.verb.is_some())
+            || sentence.any(self.words.clone(), EACH | BOTH)
+    }
+}
+
+impl<'a> Owners<'a> {
+    pub fn new(probe: &'a Probe, is_measure: bool) -> Self {
+        Self {
+            probe,
+            is_measure,
+            has_other_topic: false,
+        }
+    }
+
+    /// To be called after each sentence.
+    pub fn follow_topic(&mut self, sentence: &Sentence) {
+        if sentence.names_in(0..sentence.len()) & SUBJECTS != 0 {
+            self.has_other_topic = false;
+        } else if sentence.is(sentence.skip(0, LIGHT), PLAIN) && sentence.has(IS | HAVE) {
+            self.has_other_topic = true;
+        }
+    }
+
+    pub fn of(&self, sentence: &Sentence, number: Range<usize>, is_total: bool) -> Owner {
+        let (probe, lead) = (self.probe, Lead::to(sentence, number.start));
+        let from = lead.words.start;
+        if probe.has_two_facts() && !is_total && lead.is_of_one_fact(number.end) {
+            return Owner::Part;
+        }
+        if lead.is_of_each_part() && probe.counts_each() {
+            return Owner::Subject;
+        }
+        if lead.is_of_each_part() && !is_total {
+            return Owner::Part;
+        }
+        if probe.knows(ELEMENTS) && lead.counts_something_else() {
+            return Owner::Stranger;
+        }
+        let is_variant = |i: usize| sentence.is(i, VARIANT) && !sentence.is(i, NAME);
+        if self.is_measure && (from..sentence.clause_end(number.end)).any(is_variant) {
+            return Owner::Another;
+        }
+        if lead.names & SUBJECTS != 0 {
+            return Owner::Subject;
+        }
+        if !probe.knows(SUBJECTS) {
+            return if lead.any(|i| sentence.is(i, TYPICAL)) {
+                Owner::Subject
+            } else {
+                Owner::Unsaid
+            };
+        }
+        if self.names_another(&lead) && lead.any_before_verb(|i| sentence.spells(i, &["typical"])) {
+            return Owner::Stranger;
+        }
+        // `insects, which have 6`
+        let is_relative = sentence.is(from, RELATIVE)
+            && lead.verb.is_some()
+            && sentence.names(from.saturating_sub(2)) == 0;
+        if (self.names_another(&lead) && !is_total) || is_relative {
+            return Owner::Another;
+        }
+        let is_topic = !self.has_other_topic
+            || sentence.names_in(from.saturating_sub(REACH)..from) & SUBJECTS != 0;
+        if lead.verb.is_some() && !lead.is_label && is_topic {
+            Owner::Subject
+        } else {
+            Owner::Unsaid
+        }
+    }
+
+    fn names_another(&self, lead: &Lead) -> bool {
+        let sentence = lead.sentence;
+        let is_noun =
+            |i: usize| sentence.is(i, PLAIN | PAIR) && !sentence.is(i, PEOPLE | SIZE | MONTH);
+        // Measures come with much other talk, so only a proper name is taken for an owner.
+        let is_proper_name = |i: usize| {
+            is_noun(i)
+                && sentence.is(i, CAPITAL)
+                && sentence.is(i + 1, IS | HAVE | NAME | PEOPLE | COLON)
+        };
+        if self.is_measure {
+            lead.any(is_proper_name)
+        } else {
+            lead.any_before_verb(is_noun)
+        }
+    }
+}
