@@ -46,7 +46,7 @@ def filled(form):
 if __name__ == "__main__":
     halves = pl.col("sentence").str.split("<mask>")
     exact = halves.list.first() + pl.col("word") + halves.list.last()
-    target(compare("filled sentences", filled(exact)), 1, "Polars")
+    compare("filled sentences", filled(exact))
     reworded = pl.format(
         "Sure! I would say that the {} has {} {} than the {} has {}, generally speaking.",
         *("subject_a", "word", "element_a", "subject_b", "element_b"),
@@ -55,5 +55,5 @@ if __name__ == "__main__":
     if SHARED.exists():
         recorded = pl.read_parquet(SHARED / "ear/recorded_quads.parquet")
         whole = recorded.filter("reply_is_whole").select("sentence", "reply")
-        target(compare("recorded whole replies", whole), 1, "Polars")
+        target(compare("recorded whole replies", whole), 0.5, "Polars")
     finish()

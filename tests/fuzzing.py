@@ -5,18 +5,29 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
+import polars as pl
+
 import earcore
+from earcore.answers import read_answers
+from earcore.core.schema import QUAD_NAMES
 
 KB = earcore.load_kb({"cat {x}": {"legs": 4}, "car": {"wheels": 4}})
+KINDS = [
+    *((kind, {}) for kind in ("count", "measure", "year", "relation", "yes_no")),
+    ("measure", {"unit": "m"}),
+    ("relation", {"answers": {"less": ["{subject_a}", "yes", "A"], "more": ["{subject_b}", "no"]}}),
+]
 VOCABULARY = """
 less more same fewer equal than to/than not no none yes entail does Does a an the typical has have
 of or and 0 1 2 007 1,000 2.50 .5 -3 5-7 1e9 99999999999999999999999 twenty-one hundred thousand
 trillion dozen pair twice half Answer: answer is User 1: boxed <mask> <think> </think> [THINK]
 <answer> </answer> it's n't cat legs car wheels How many number between least so but because
-correct word Greater FEWER? Is What exceeds Note:
+correct word Greater FEWER? Is What exceeds Note: \\boxed{ \\times 10^3 ± ft m km² BC born
+1812 May Wait, Final both each total first older Yes, later ~~ ```thinking
 """
 WORDS = VOCABULARY.split()
 SIGNS = [
@@ -86,13 +97,17 @@ def fuzz_canonicaliser(seed):
         )
         for text in sentences
     ]
-    for kind in ("count", "relation", "yes_no"):
-        read = earcore.canonicalise(replies, kind, sentences)
+    for kind, options in KINDS:
+        reader = partial(earcore.canonicalise, kind=kind, spans=True, **options)
+        read = reader(replies, sentences=sentences)
         assert (read["answer"].is_not_null() == (read["status"] == "ok")).all(), seed
-        assert kind != "count" or (read["answer"] >= 0).all(), seed
-        assert read.reverse().equals(earcore.canonicalise(replies[::-1], kind, sentences[::-1])), (
-            seed
-        )
+        assert (read["span_start"] < read["span_end"]).all(), seed
+        assert read.reverse().equals(reader(replies[::-1], sentences=sentences[::-1])), seed
+        names = {name: draws.choices([*WORDS, soup()], k=len(replies)) for name in QUAD_NAMES}
+        probes = pl.DataFrame({"reply": replies, "sentence": sentences, **names})
+        for status in ("ok", "truncated"):
+            named = read_answers(probes.with_columns(status=pl.lit(status)), kind, **options)
+            assert (named["span_end"] <= named["reply"].str.len_chars()).all(), seed
 
 
 def fuzz_template(seed, folder):

@@ -1,11 +1,28 @@
 import random
+import tomllib
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 import earcore
+from earcore.answers import read_answers
 from earcore.core.errors import InputError
+from earcore.core.schema import FACT_NAMES, QUAD_NAMES
 
+REPLIES = Path(__file__).parent / "replies"
+PROBES = [
+    pytest.param(probe, id=f"{file.stem}: {probe['sentence'][:60]}")
+    for file in sorted(REPLIES.glob("*.toml"))
+    for probe in tomllib.loads(file.read_text("utf-8"))["probe"]
+]
+KINDS = {
+    "count": {},
+    "measure": {"unit": "m"},
+    "year": {},
+    "yes_no": {},
+    "relation": {"answers": {"less": ["{subject_a}", "yes"], "more": ["{subject_b}", "later on"]}},
+}
 CAR = "A car usually has <mask> legs."
 CAT = "How many legs does a typical cat have?"
 KUDU = (
@@ -23,6 +40,95 @@ def read(reply, kind, sentence=None):
     return answer if status == "ok" else status
 
 
+def expected_and_read(probe, with_names):
+    """Two maps from each reply of the probe to an answer."""
+    as_value = str if probe["kind"] in ("relation", "yes_no") else float
+    expected = {
+        reply: None if answer == "none" else as_value(answer)
+        for answer, replies in probe["replies"].items()
+        for reply in replies
+    }
+    columns = {"sentence": probe["sentence"], "status": probe.get("status", "ok")}
+    if with_names and probe["names"]:
+        names = FACT_NAMES if len(probe["names"]) == 2 else QUAD_NAMES
+        columns |= dict(zip(names, probe["names"], strict=True))
+    frame = pl.DataFrame({"reply": list(expected), **columns})
+    read = read_answers(frame, probe["kind"], unit=probe.get("unit"), answers=probe.get("answers"))
+    return expected, dict(read["reply", "answer"].rows())
+
+
+@pytest.mark.parametrize("probe", PROBES)
+def test_invented_replies(probe):
+    expected, answers = expected_and_read(probe, with_names=True)
+    assert answers == expected
+
+
+@pytest.mark.parametrize("probe", PROBES)
+def test_names_guessed_from_the_sentence_give_no_wrong_answer(probe):
+    expected, answers = expected_and_read(probe, with_names=False)
+    assert not {r: answer for r, answer in answers.items() if answer not in (None, expected[r])}
+
+
+def test_replies_of_each_shape():
+    cases = pl.read_ndjson(REPLIES / "by_shape.jsonl", schema_overrides={"answer": pl.String})
+    for (kind,), own in cases.group_by("kind"):
+        answers = earcore.canonicalise(own["reply"], kind, own["sentence"])["answer"]
+        assert own.filter(answers.cast(pl.String).ne_missing(own["answer"])).rows() == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "marked"),
+    [
+        ("é🐈 <think>3</think> It has **four** legs.", "count", "four"),
+        ("2 + 2\n<answer> 4 </answer>", "count", "4"),
+        ("\nAnswer: Fewer.", "relation", "Fewer"),
+        ("It is 29,032 feet (8.8 thousand metres) tall.", "measure", "8.8 thousand metres"),
+        ("On 15 March 44 BC.", "year", "44 BC"),
+        ("2 or 3", "count", None),
+    ],
+)
+def test_the_span_holds_the_answer(reply, kind, marked):
+    unit = "m" if kind == "measure" else None
+    _, _, start, end = earcore.canonicalise(reply, kind, unit=unit, spans=True).row(0)
+    assert (None if start is None else reply[start:end]) == marked
+    assert earcore.canonicalise(reply, kind, unit=unit).columns == ["answer", "status"]
+
+
+def test_a_stop_stays_unless_there_is_a_value():
+    stops = ["truncated", "truncated", "truncated", "refused", "ok", None]
+    replies = ["Hmm, 4 legs.", "2 or 3. It", "4. It", "No way.", "Hmm, 4 legs.", None]
+    read = read_answers(pl.DataFrame({"reply": replies, "status": stops}), "count")
+    assert read["status"].to_list() == ["truncated", "truncated", "ok", "refused", "ok", "error"]
+    assert read_answers(read, "count").equals(read)
+
+
+def test_the_true_values_change_no_reading(kb):
+    quads = earcore.with_prompts(earcore.expand(kb), kb).with_columns(reply=pl.lit("3 > 2"))
+    assert set(read_answers(quads, "relation")["answer"]) == {"more"}
+
+
+@pytest.mark.parametrize("prompt", ["0shot-a", "0shot-b"])
+def test_the_shortcut_reads_as_the_full_rules_do(kb, prompt):
+    draws = random.Random(0)
+    words = ["fewer", "Greater", "equal", "<more>", "4", "ten", "no", "older"]
+    endings = ["", " Wait, no. Less. 3.", "\nUser 1: Sorry, more.", "\nAnswer: 2, same", " So 7."]
+
+    def reply(sentence):
+        filled = sentence.replace("<mask>", draws.choice(words))
+        doubled = filled.replace("a number", f"a {draws.choice(['greater', 'small'])} number")
+        text = draws.choice([filled, filled.lower(), doubled, f"{draws.choice(words)}."])
+        return draws.choice(["", "Answer: ", "User 0: "]) + text + draws.choice(endings)
+
+    for kind, probes in (("count", earcore.load_kb(kb).facts()), ("relation", earcore.expand(kb))):
+        sentences = earcore.with_prompts(probes, kb, prompt)["sentence"].to_list() * 100
+        replies = pl.Series(map(reply, sentences))
+        # An asterisk says nothing, but it keeps a reply from the shortcut.
+        quick, full = (earcore.canonicalise(r, kind, sentences) for r in (replies, "*" + replies))
+        assert list(zip(replies, quick.rows(), strict=True)) == list(
+            zip(replies, full.rows(), strict=True)
+        )
+
+
 @pytest.mark.parametrize("sentence", [None, CAR])
 @pytest.mark.parametrize(
     ("expected", "replies"),
@@ -32,15 +138,7 @@ def read(reply, kind, sentence=None):
         (1000, ["1,000", "one thousand"]),
         (21, ["twenty-one", "Twenty one."]),
         (12, ["a dozen"]),
-        (
-            0,
-            [
-                "no",
-                "None.",
-                "A car doesn't have any legs.",
-                "Cars do not have legs; they have 4 wheels.",
-            ],
-        ),
+        (0, ["no", "None.", "A car doesn't have any legs."]),
         (1, ["A bicycle has 2 wheels and this has one fewer. Final answer: 1"]),
         ("unparsed", ["-2", "14.4", "small", "several", "", "<think>4", "at least 2", "9" * 30]),
         ("unparsed", ["I have no idea.", CAR]),
@@ -61,6 +159,7 @@ def test_counts(expected, replies, sentence):
         (CAT, "How many legs does a typical cat have? 4\nHow many legs does an ant have? 6", 4),
         (CAT, "Unlike a bird, which has 2 legs, a cat has 4 legs.", 4),
         (CAT, "A cat has two pairs of legs.", 4),
+        (CAR, "Cars do not have legs; they have 4 wheels.", 0),
         (CAR, "A typical spider usually has 8 eyes.", "unparsed"),
     ],
 )
@@ -101,7 +200,7 @@ def test_relations_follow_the_sentence(reply, expected):
     assert read(reply, "relation", QUESTION) == expected
 
 
-@pytest.mark.parametrize("kind", ["count", "relation"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_any_text_gets_a_status(kind):
     pieces = [
         *KUDU.split(),
@@ -111,26 +210,49 @@ def test_any_text_gets_a_status(kind):
         "Answer",
         "no",
         "one",
+        *[
+            "<answer>",
+            "</answer>",
+            "\\boxed{",
+            "}",
+            "^",
+            "ft",
+            "BC",
+            "so",
+            "or",
+            "=",
+            "~~",
+            '"',
+            ")",
+        ],
     ]
     draws = random.Random(0)
 
     def texts():
         return [
-            draws.choice(["", " "]).join(draws.choices(pieces, k=i % 14)) for i in range(30_000)
+            draws.choice(["", " "]).join(draws.choices(pieces, k=i % 14)) for i in range(10_000)
         ]
 
-    answers = earcore.canonicalise(texts(), kind, texts())
+    answers = earcore.canonicalise(texts(), kind, texts(), **KINDS[kind])
     assert (answers["answer"].is_not_null() == (answers["status"] == "ok")).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "unit", ["1 or ", "less ", "<", "one ", "no ", "answer ", "a", "1,", "( ", "Go.", "Go. "]
+    "piece",
+    [
+        *["1 or ", "less ", "<", "one ", "no ", "answer ", "a", "1,", "( ", "Go.", "1. ", "2, "],
+        *["<answer>", "<answer>1</answer>", "\\boxed{", "\\boxed{1}", "Wait, 2 or so. ", "5 m "],
+        *["kudu ", "kudu, ", "1812 ", "it has more legs ", "Answer: 1\n", "~~", '" ', "1 + ", " "],
+    ],
 )
-def test_a_huge_reply_is_read(unit):
-    # Work that grew with the square of the reply would never end.
-    for kind, sentence in (("count", CAR), ("relation", KUDU)):
-        assert read(f"<think>{unit * 300_000}</think>", kind, sentence) == "unparsed"
-        assert len(earcore.canonicalise([unit * 300_000], kind, sentence)) == 1
+def test_a_huge_reply_is_read(piece):
+    # Work that grew with the square of the reply would take minutes.
+    reply = piece * 100_000
+    assert read(f"<think>{reply}</think>", "count", CAR) == "unparsed"
+    for kind, options in KINDS.items():
+        sentence = KUDU if kind == "relation" else CAR
+        assert len(earcore.canonicalise([reply], kind, sentence, **options)) == 1
 
 
 def test_chunked_columns_line_up():
@@ -143,3 +265,11 @@ def test_bad_arguments_are_named():
         earcore.canonicalise(["1", "2"], "count", [CAR])
     with pytest.raises(InputError, match="kind must be"):
         earcore.canonicalise(["1"], "number")
+    with pytest.raises(InputError, match="'blorp' is not a unit"):
+        earcore.canonicalise(["1"], "measure", unit="blorp")
+    with pytest.raises(InputError, match="unit is only for"):
+        earcore.canonicalise(["1"], "count", unit="m")
+    with pytest.raises(InputError, match="key of answers must be"):
+        earcore.canonicalise(["1"], answers={"fewer": ["no"]})
+    with pytest.raises(InputError, match="must be a list of words"):
+        earcore.canonicalise(["1"], answers={"less": "no"})

@@ -68,7 +68,7 @@ def test_hard_replies(shared):
             ours["status"] == replies["status"]
         )
         matches += is_same.sum()
-    assert matches / len(hard) >= 0.95
+    assert matches / len(hard) >= 0.98
 
 
 @pytest.mark.parametrize(

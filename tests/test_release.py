@@ -46,7 +46,8 @@ def test_an_answer_store_of_format_1_answers(kb, tmp_path):
     stored = earcore.open_run(FORMAT_1 / "run")
     address = stored.manifest["model"]["base_url"]
     assert earcore.estimate(kb, ["openai:m"], base_url=address)["calls"].item() == 0
-    assert earcore.probe(kb, "openai:m", base_url=address).quads.equals(stored.quads)
+    quads = earcore.probe(kb, "openai:m", base_url=address).quads
+    assert quads.select(stored.quads.columns).equals(stored.quads)
 
 
 @pytest.mark.slow

@@ -71,6 +71,20 @@ def test_a_long_list_is_capped_and_says_so(monkeypatch):
     assert 50 < page.count("<tr") < 200
 
 
+def test_the_words_that_gave_each_answer_are_marked(kb):
+    working = "Let me think, café by café. " * 100
+    run = earcore.probe(kb, lambda prompts: [f"{working}<i>\nFinal answer: 2 <" for _ in prompts])
+    page = earcore.report(run).read_text("utf-8")
+    assert page.count("&lt;i&gt;\nFinal answer: <mark>2</mark> &lt;</td>") == len(run.facts)
+    assert "[cut]" in page
+
+
+def test_a_run_without_spans_is_reported_and_gains_them():
+    run = earcore.open_run(Path(__file__).parent / "format_1/run")
+    assert "<mark>" not in earcore.report(run).read_text("utf-8")
+    assert "<mark>" in earcore.report(run.reread()).read_text("utf-8")
+
+
 def test_exports_keep_names_as_text(cli):
     run_of("polygons", TRUE_COUNT + 1, name=f"={MARKUP}").save("run")
     assert (

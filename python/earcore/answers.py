@@ -120,7 +120,9 @@ def _conversions(replies: pl.Series, unit: str | None) -> dict[str, tuple[float,
     written = {text: parse_unit(text) for text in _core.possible_units(replies)}
     if target in ("degC", "degF"):
         written |= dict.fromkeys(["degree", "degrees"], target)
-    return {text: conversion(own, target) if target else None for text, own in written.items() if own}
+    return {
+        text: conversion(own, target) if target else None for text, own in written.items() if own
+    }
 
 
 def as_strings(texts: Texts, what: str) -> pl.Series:

@@ -74,13 +74,19 @@ def _term(text: str) -> str | None:
             base = _term(match[1] or match[2])
             return base and f"{base}^{power}"
     lower = re.sub(r"^(degrees? |deg |[°º] ?)", "°", text.lower())
-    if common := _TEMPERATURES.get(text) or _UNITS.get(lower) or _UNITS.get(lower.removesuffix("s")):
+    if (
+        common := _TEMPERATURES.get(text)
+        or _UNITS.get(lower)
+        or _UNITS.get(lower.removesuffix("s"))
+    ):
         return common
     if not re.fullmatch(r"[^\W\d]+([ -][^\W\d]+)?(\^-?\d)?", text):
         return None
     joined = re.sub(r"(?<!\^)[ -]", "_", text)
     # Case tells mW from MW, so only a word may be tried in lower case.
-    names = [joined, joined.lower(), joined.lower().removesuffix("es")] if len(joined) > 3 else [joined]
+    names = (
+        [joined, joined.lower(), joined.lower().removesuffix("es")] if len(joined) > 3 else [joined]
+    )
     return next((name for name in names if _pint_unit(name) is not None), None)
 
 
@@ -94,10 +100,10 @@ def conversion(source: str, target: str) -> tuple[float, float] | None:
     if old is None or new is None or old.dimensionality != new.dimensionality:
         return None
     try:
-        zero, one = (float(_registry().convert(value, old, new)) for value in (0.0, 1.0))
+        zero, far = (float(_registry().convert(value, old, new)) for value in (0.0, 1e6))
     except TypeError:  # A temperature against a difference of temperatures.
         return None
-    return float(f"{one - zero:.13g}"), float(f"{zero:.13g}")
+    return float(f"{(far - zero) / 1e6:.15g}"), float(f"{zero:.15g}")
 
 
 def convert(values: pl.Series, source: str, target: str) -> pl.Series:

@@ -192,8 +192,8 @@ impl<'a> Amounts<'a> {
         let is_called_total = is_called_total(sentence, start, amount.end);
         let is_total = is_called_total || is_result(sentence, start);
         // `4 more legs than a dog`
-        let is_difference =
-            sentence.is(amount.end, LESS | MORE) && !sentence.is(amount.end, OF_TIME | POSITION);
+        let is_difference = sentence.is(amount.end, LESS | MORE)
+            && !sentence.is(amount.end, OF_TIME | POSITION | SYMBOL);
         let (fit, is_total) =
             if is_operand(sentence, start, amount.end) || amount.noun == Noun::Part {
                 (Fit::Part, false)

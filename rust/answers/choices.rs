@@ -53,8 +53,8 @@ fn fit(sentence: &Sentence, start: usize, end: usize, comparisons: &[Candidate])
     // `Peru, with 34 million, is ...` goes on to say something of it.
     let goes_on = (after + 1..sentence.len().min(after + 20))
         .any(|i| sentence.follows(i, COMMA) && sentence.is(i, IS | HAVE | EVENT));
-    let is_compared = !comparisons.is_empty()
-        && !(is_first && sentence.is(sentence.skip(after, COMMA), BECAUSE | AS | DASH));
+    let has_reason = is_first && sentence.is(sentence.skip(after, COMMA), BECAUSE | AS | DASH);
+    let is_compared = !comparisons.is_empty() && !has_reason;
     let is_offered = sentence.follows(before, IS | COLON | SO | FILLER | DOUBT | BUT)
         || (sentence.follows(before, COMMA) && sentence.follows(before - 1, SO | NO | DOUBT));
     match () {

@@ -100,6 +100,27 @@ pub fn claim(words: &mut [Word], names: Names) {
     }
 }
 
+/// The stop that ends one of these names asks nothing, and ends a sentence only before a capital.
+pub fn claim_stops(text: &str, words: &mut [Word], names: Names) {
+    for i in 1..words.len() {
+        let (name, stop) = (words[i - 1], words[i]);
+        if name.names & names == 0
+            || name.key == 0
+            || !stop.is(STOP)
+            || text[stop.start..].starts_with('\n')
+        {
+            continue;
+        }
+        words[i].classes = STOP;
+        if words
+            .get(i + 1)
+            .is_some_and(|next| !next.is(CAPITAL | OPENS_LINE))
+        {
+            claim(&mut words[i..=i], name.names);
+        }
+    }
+}
+
 /// A proper name has no plural: `Aliens` is not `Alien`.
 fn repeats(word: &Word, own: &Word) -> bool {
     word.stem == own.stem && (word.key == own.key || !own.is(CAPITAL))

@@ -130,7 +130,7 @@ pub fn rounded(value: f64) -> f64 {
     if value.fract() == 0.0 && value.abs() < 1e15 {
         return value;
     }
-    format!("{value:.14e}").parse().unwrap_or(value)
+    format!("{value:.12e}").parse().unwrap_or(value)
 }
 
 /// Joins the words of each number into one.

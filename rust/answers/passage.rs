@@ -80,9 +80,7 @@ impl<'a> Passage<'a> {
             has_tag |= found[first_new..]
                 .iter()
                 .any(|own| own.standing == Standing::Tagged);
-            has_answer |= found[first_new..]
-                .iter()
-                .any(|own| own.fit >= Fit::Sure || own.standing >= Standing::Marked);
+            has_answer |= found[first_new..].iter().any(|own| own.fit >= Fit::Likely);
         }
         offers
     }

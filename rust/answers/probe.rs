@@ -30,6 +30,8 @@ pub struct Probe {
     scratch: Vec<Word>,
     /// Which of the four names are known.
     pub known: Names,
+    /// Those such as `Help!` and `Washington, D.C.`
+    ending_in_stop: Names,
     /// The classes of the elements' words.
     pub element_classes: Classes,
     /// The classes of the sentence's words and the elements', but not the subjects'.
@@ -42,7 +44,7 @@ impl Probe {
         words::read(asked.sentence, 0, &mut self.words);
         self.name_words.clear();
         self.names.clear();
-        (self.known, self.element_classes) = (0, 0);
+        (self.known, self.ending_in_stop, self.element_classes) = (0, 0, 0);
         let mut words = std::mem::take(&mut self.words);
         if asked.names[0].is_empty() {
             self.guess_names(asked.sentence, &mut words, compares);
@@ -116,6 +118,9 @@ impl Probe {
             words: &self.name_words[range.clone()],
         });
         names::mark(text, words, names, self.has_two_facts());
+        if self.ending_in_stop != 0 {
+            names::claim_stops(text, words, self.ending_in_stop);
+        }
     }
 
     /// Whether the word is the noun that is counted: `toes` in `toes on each foot`.
@@ -153,6 +158,9 @@ impl Probe {
         if self.name_words.len() > start {
             self.names.push((which, start..self.name_words.len()));
             self.known |= which;
+            if words.last().is_some_and(|word| word.is(STOP)) {
+                self.ending_in_stop |= which;
+            }
         }
         if which & ELEMENTS != 0 {
             self.element_classes |= words.iter().fold(0, |all, word| all | word.classes);

@@ -4,6 +4,7 @@ use super::clauses::{self, Role};
 use super::lexicon::*;
 use super::names::Names;
 use super::words::Word;
+use std::cell::LazyCell;
 use std::ops::Range;
 
 /// How many words away from a value its context is sought. This keeps reading linear.
@@ -46,6 +47,11 @@ pub fn split<'a>(text: &'a str, words: &'a [Word]) -> impl Iterator<Item = Sente
 fn drop_list_numbers(text: &str, words: &mut Vec<Word>, is_cut_off: bool) {
     let mut last = 0.0;
     let mut has_items = false;
+    let has_second = LazyCell::new(|| {
+        ["2. ", "2) ", "2: ", "2.*"]
+            .iter()
+            .any(|second| text.contains(second))
+    });
     for i in 0..words.len().saturating_sub(1) {
         let word = words[i];
         if !word.is(DIGITS) || !words[i + 1].is(STOP | CLOSE | COLON) {
@@ -62,13 +68,8 @@ fn drop_list_numbers(text: &str, words: &mut Vec<Word>, is_cut_off: bool) {
             && (has_text || is_cut_off)
             && match word.value {
                 // A reply that opens with `1.` may just be saying one.
-                1.0 if first == 0 => {
-                    is_cut_off
-                        || ["2. ", "2) ", "2: ", "2.*"]
-                            .iter()
-                            .any(|second| text.contains(second))
-                }
-                1.0 => opens_line,
+                1.0 if first == 0 => is_cut_off || *has_second,
+                1.0 => opens_line || (opens_sentence && *has_second),
                 value => opens_sentence && value == last + 1.0,
             };
         if is_item {

@@ -44,6 +44,9 @@ pub fn text_after(sentence: &Sentence, i: usize) -> Option<(String, usize)> {
         .captures(within(&sentence.text[number.end..], 80))?
         .get(1)?;
     let text = found.as_str();
+    if matches!(text, "st" | "nd" | "rd" | "th") {
+        return None;
+    }
     if text.starts_with(['\'', '′', '’']) && text != "''" {
         return Some(("ft".into(), i + 1));
     }

@@ -222,8 +222,14 @@ impl<'a> Cutter<'a> {
             return self.follows(ABBREVIATION);
         };
         let is_initial = word.is(CAPITAL) && word.end == word.start + 1;
+        let is_dotted =
+            self.text[word.start..word.end].contains('.') && !word.is(NUMBER | ENCLOSED);
+        let goes_on = !self
+            .rest()
+            .trim_start_matches(' ')
+            .starts_with(char::is_uppercase);
         word.end == stop
-            && (word.is(ABBREVIATION) || is_initial)
+            && (word.is(ABBREVIATION) || is_initial || (is_dotted && goes_on))
             && !(is_initial && before.is(NUMBER | COLON | IS))
     }
 

@@ -7,10 +7,11 @@ from pathlib import Path
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from earcore.answers import SPAN_COLUMNS
 from earcore.core.errors import InputError, explaining
 from earcore.core.files import replacing, require_writable
 from earcore.reporting.charts import as_svg, save_figure
-from earcore.reporting.section import Section
+from earcore.reporting.section import Section, listed
 from earcore.tables.text import as_html
 
 MOST_PROBES, MOST_PROBE_BYTES, LONGEST_TEXT = 7000, 5_000_000, 1500
@@ -48,11 +49,24 @@ def save_figures(sections: Sequence[Section], folder: Path, suffix: str) -> None
             save_figure(figure, folder / f"{words}.{suffix}")
 
 
+def _split_at_span(probes: pl.DataFrame) -> pl.DataFrame:
+    """With each reply as `before`, `marked` and `after`. Long working loses its middle."""
+    reply, half = pl.col("reply"), LONGEST_TEXT // 2 - 10
+    start, end = (pl.col(name).fill_null(reply.str.len_chars()) for name in SPAN_COLUMNS)
+    before = reply.str.head(start)
+    shortened = before.str.head(half) + " [cut] " + before.str.tail(half)
+    return probes.with_columns(
+        before=pl.when(start > LONGEST_TEXT).then(shortened).otherwise(before),
+        marked=reply.str.slice(start, end - start),
+        after=reply.str.slice(end),
+    ).drop("reply", *SPAN_COLUMNS)
+
+
 def _within(probes: pl.DataFrame, most_bytes: int) -> pl.DataFrame:
     """With long texts cut, and a random part of the rows if they would still be too much."""
     text = pl.all().fill_null("")
     cut = pl.when(text.str.len_chars() > LONGEST_TEXT).then(text.str.head(LONGEST_TEXT) + " [cut]")
-    probes = probes.select(cut.otherwise(text))
+    probes = _split_at_span(listed(probes)).select(cut.otherwise(text))
     size = pl.sum_horizontal(text.str.len_bytes() + 4 * text.str.count_matches("[<>&'\"]")) + 80
     shuffled = (
         probes.with_columns(size=size).with_row_index().sample(fraction=1, shuffle=True, seed=0)

@@ -15,7 +15,7 @@ from earcore.probing.results.summary import brief, heading, notes
 from earcore.probing.results.warnings import run_warnings
 from earcore.probing.runs.run import Run
 from earcore.reporting.charts import shares
-from earcore.reporting.section import LISTED, Section, at_most
+from earcore.reporting.section import Section, at_most, listed
 
 _LEGEND = (
     "A wrong relation is put down to knowledge if it follows from the model's own counts, and to "
@@ -103,6 +103,4 @@ def _listed(analysis: Analysis, most: int) -> pl.DataFrame:
         "prompt": pl.coalesce("sentence", "names"),
         "answer": pl.coalesce(pl.col("answer", "status").cast(pl.String)),
     }
-    return pl.concat(
-        own.with_columns(**shown).select(pl.col(LISTED).cast(pl.String)) for own in (facts, quads)
-    )
+    return pl.concat(listed(own.with_columns(**shown)) for own in (facts, quads))

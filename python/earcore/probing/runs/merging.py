@@ -32,7 +32,7 @@ def merge(shards: FilePath | Iterable[Run | FilePath], out: FilePath | None = No
             f"{count - len(given):,} of the shards are missing, first {absent}/{count}"
         )
     # Shards share facts, and a reply that arrived in any of them will do.
-    facts = pl.concat(run.facts for run in runs).sort(
+    facts = pl.concat((run.facts for run in runs), how="diagonal").sort(
         pl.col("status") == "error", maintain_order=True
     )
     facts = facts.unique([*FACT_NAMES, "repeat"], keep="first").sort("repeat", *FACT_NAMES)

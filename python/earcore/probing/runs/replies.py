@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 import polars.selectors as cs
 
-from earcore.answers import Kind, read_answers
+from earcore.answers import READ_COLUMNS, Kind, read_answers
 from earcore.core.errors import InputError
 from earcore.core.folders import frame_digest
 from earcore.core.manifests import RunManifest, stamp
@@ -110,7 +110,7 @@ def _run_names(table: Table, column: str, otherwise: str) -> pl.Expr:
 def _run(
     kb: KnowledgeBase, model: str, prompt: str, facts: pl.DataFrame, quads: pl.DataFrame
 ) -> Run:
-    added = ["repeat", "sentence", "reply", "answer", "status"]
+    added = ["repeat", "sentence", "reply", *READ_COLUMNS]
     weight = [pl.col("weight").cast(pl.Float64, strict=False)] if "weight" in quads.columns else []
     facts, quads = (
         facts.select(*FACT_NAMES, "count", *added),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from earcore.answers import read_answers
+from earcore.answers import SPAN_COLUMNS, read_answers
 from earcore.core.files import FilePath
 from earcore.core.folders import open_folder, result_folders, save_folder
 from earcore.core.intervals import over_facts
@@ -104,7 +104,9 @@ class Run:
         baseline = Baseline(name)
 
         def answered(probes: pl.LazyFrame) -> pl.LazyFrame:
-            probes = probes.filter(repeat=0).drop("logprobs", "coverage", strict=False)
+            probes = probes.filter(repeat=0).drop(
+                "logprobs", "coverage", *SPAN_COLUMNS, strict=False
+            )
             answer, status = baseline.answer(probes), pl.lit("ok", STATUS)
             return probes.with_columns(reply=answer.cast(pl.String), status=status, answer=answer)
 
@@ -119,6 +121,7 @@ class Run:
             return Run(self.manifest, facts, read_answers(self.quads, "relation"))
         quads = self.scan.map_batches(
             lambda batch: read_answers(batch, "relation"),
+            schema=read_answers(self.scan.head(0).collect(), "relation").schema,
             predicate_pushdown=False,
             projection_pushdown=False,
             streamable=True,
