@@ -87,7 +87,7 @@ def token_logprobs(model, ids, start):
 
 def count_tokens(decoder):
     computed = []
-    decoder.choose_walk(1, 99)  # which tries the model out, once
+    decoder.choose_walk(1, 0)  # which tries the model out, once
     embedding = decoder.model.get_input_embeddings()
     embedding.register_forward_hook(lambda _, ids, __: computed.append(ids[0].numel()))
     return computed

@@ -42,6 +42,13 @@ CAUSAL = {
         "linear_value_head_dim": 8,
     },
     "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "bamba": {
+        "attn_layer_indices": [1],
+        "mamba_n_heads": 4,
+        "mamba_d_head": 16,
+        "mamba_d_state": 8,
+        "mamba_chunk_size": 8,
+    },
     "bloom": {},
     "mamba": {},
 }

@@ -23,6 +23,7 @@ import ray
 
 LARGEST_TASK = 512  # prompts
 RESTARTS = 3
+_FAILURES = ray.exceptions.RayError, ConnectionError
 
 
 class Worker:
@@ -44,12 +45,18 @@ class Worker:
 
 class OnRay(Model):
     def __init__(self, model: Model, settings: Settings, is_writing: bool = False) -> None:
+        if not (is_writing or settings["device"]) and _cluster_has_gpus():
+            # The default precision is that of the workers' device, and this machine may have none.
+            settings = settings | {"device": "cuda"}
+            reopened = load_model(
+                str(model.pinned_name), **changed(Settings, _taken(model, settings))
+            )
+            reopened.name, reopened.origin, model = model.name, model.origin, reopened
         self._model, self._workers = model, settings["workers"]
         self._given, self._is_writing = settings, is_writing
-        own = {name: value for name, value in settings.items() if name in model.takes}
-        self._settings = changed(
-            Settings, own | {"ray": False, "dtype": model.description["dtype"]}
-        )
+        # Every worker must compute in the precision that the replies are stored under.
+        dtype = None if model.description["dtype"] == "auto" else model.description["dtype"]
+        self._settings = changed(Settings, _taken(model, settings) | {"dtype": dtype})
         self.origin, self.takes = model.origin, [*model.takes, "workers"]
         self.name, self.method, self.description = model.name, model.method, model.description
         self.labels = model.labels
@@ -69,9 +76,8 @@ class OnRay(Model):
     def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
         # Neighbours in this order share the longest prefixes.
         ordered = sorted(requests, key=lambda request: (request.options.kind, request.prompt))
-        causes = ray.exceptions.RayError, ConnectionError
         with (
-            explaining("Ray failed", *causes, raising=ModelError),
+            explaining("Ray failed", *_FAILURES, raising=ModelError),
             _connected(),
             self._started_workers() as workers,
         ):
@@ -112,6 +118,20 @@ class OnRay(Model):
         finally:
             for worker in workers:
                 ray.kill(worker)
+
+
+def _taken(model: Model, settings: Settings) -> dict[str, object]:
+    """The settings with which one process opens the model."""
+    taken = {*model.takes, *model.takes_when_writing} - {"ray"}
+    return {name: value for name, value in settings.items() if name in taken}
+
+
+def _cluster_has_gpus() -> bool:
+    """False if Ray would be started here, on this machine's own devices."""
+    if not (ray.is_initialized() or os.environ.get("RAY_ADDRESS")):
+        return False
+    with explaining("Ray failed", *_FAILURES, raising=ModelError), _connected():
+        return bool(ray.cluster_resources().get("GPU"))
 
 
 @contextmanager

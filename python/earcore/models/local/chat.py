@@ -6,6 +6,11 @@ from typing import Any
 
 # Some templates print today's date, which would give a resumed run other prompts.
 PINNED_DATE = datetime(2025, 1, 1)
+# Transformers passes a template no functions, so its own clock is hidden behind a macro.
+_DATE_CODES = "|replace('%-d','1')" + "".join(
+    f"|replace('%{c}','{PINNED_DATE:%{c}}')" for c in "aAbBdeFHIjmMpSTyY"
+)
+_PINNED_CLOCK = "{% macro strftime_now(text) %}{{ text" + _DATE_CODES + " }}{% endmacro %}\n"
 # The marks that open and close a thinking block, where a template may write them.
 THINKING_MARKS = {
     "<think>": "</think>",
@@ -45,7 +50,8 @@ def details(template: str, enable_thinking: bool | None) -> dict[str, object]:
 
 class Chat:
     def __init__(self, tokenizer: Any, template: str, enable_thinking: bool | None) -> None:
-        self._tokenizer, self._template, self._thinking = tokenizer, template, enable_thinking
+        self._tokenizer, self._thinking = tokenizer, enable_thinking
+        self._template = _PINNED_CLOCK + template if "strftime_now" in template else template
 
     def for_writing(self, prompts: Sequence[str]) -> list[str]:
         return _framed(self._up_to_reply, prompts)
@@ -82,7 +88,6 @@ class Chat:
             [{"role": role, "content": content} for role, content in turns],
             chat_template=self._template,
             tokenize=False,
-            strftime_now=PINNED_DATE.strftime,
             **how | ({} if thinking is None else {"enable_thinking": thinking}),
         )
         return str(text)

@@ -81,42 +81,58 @@ class CausalDecoder(Decoder):
         return self.choose_walk(longest, room)(sorted(starts, key=lambda start: start[0]), tokens)
 
     def choose_walk(self, longest: int, room: int) -> Walk:
+        plain = partial(walk_plainly, self.model)
         # These rotary embeddings change with the length of the sequence, so no prefix is the same.
         rope = getattr(self.model.config.get_text_config(), "rope_parameters", None) or {}
         if (
-            rope.get("rope_type") != "longrope"
-            or longest <= rope["original_max_position_embeddings"]
+            rope.get("rope_type") == "longrope"
+            and longest > rope["original_max_position_embeddings"]
         ):
-            if room <= _LONGEST_REPLY_IN_TREE and suits_prefix_tree(self.model):
-                return partial(walk_prefix_tree, self.model)
-            if self._can_copy_state:
-                return partial(walk_in_lockstep, self._forward)
-        return partial(walk_plainly, self.model)
-
-    def _forward(self, ids: list[Tokens], _: list[int], cache: Any) -> tuple[Tensor, Any]:
-        given = self._last_only | {str(cache_keyword(self.model)): cache}
-        output = self.model(torch.tensor(ids, device=self.model.device), use_cache=True, **given)
-        return output.logits[:, -1], _cache_in(output)
+            return plain
+        if room <= _LONGEST_REPLY_IN_TREE:
+            return self._in_tree or self._in_lockstep or plain
+        return self._in_lockstep or self._in_tree or plain
 
     @cached_property
-    def _last_only(self) -> dict[str, Any]:
-        known = signature(self.model.forward).parameters
-        return {"logits_to_keep": 1} if "logits_to_keep" in known else {}
+    def _in_tree(self) -> Walk | None:
+        is_suited = suits_prefix_tree(self.model)
+        return self._if_right(partial(walk_prefix_tree, self.model)) if is_suited else None
 
     @cached_property
-    def _can_copy_state(self) -> bool:
-        """Tried on a small tree, since some models keep part of their state outside the cache."""
-        if not cache_keyword(self.model):
-            return False
-        starts = [((5, 6, 7, 8), 0), ((5, 6, 9, 8), 1)]
-        try:
-            (step,) = walk_in_lockstep(self._forward, starts, 64)
-        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
-            return False
+    def _in_lockstep(self) -> Walk | None:
+        has_cache = cache_keyword(self.model)
+        return self._if_right(partial(walk_in_lockstep, self._forward)) if has_cache else None
+
+    def _if_right(self, walk: Walk) -> Walk | None:
+        """Tried on a small tree, since a model may ignore masks or keep state outside its cache."""
+        starts = [((5, 6, 7, 7), 0), ((5, 6, 8, 3), 1), ((5, 6, 8, 4), 2)]
         (plain,) = walk_plainly(self.model, starts, 64)
-        found, expected = (own.logits[own.items].float() for own in (step, plain))
+        try:
+            (step,) = walk(starts, 64)
+        except torch.OutOfMemoryError:
+            raise
+        except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError):
+            return None
+        found, expected = (
+            own.logits[torch.tensor(own.items).argsort()].float().log_softmax(-1)
+            for own in (step, plain)
+        )
         rounding = max(1e-4, 16 * torch.finfo(self.model.dtype).eps)
-        return bool((found - expected).norm() <= rounding * expected.norm())
+        return walk if (found - expected).std() <= rounding * expected.std() else None
+
+    def _forward(
+        self, ids: list[Tokens], _: list[int], start: int, cache: Any
+    ) -> tuple[Tensor, Any]:
+        fed = torch.tensor(ids, device=self.model.device)
+        positions = torch.arange(start, start + fed.shape[1], device=fed.device).expand_as(fed)
+        offered = {"logits_to_keep": 1, "position_ids": positions, cache_keyword(self.model): cache}
+        given = {
+            name: offered[name]
+            for name in signature(self.model.forward).parameters
+            if name in offered
+        }
+        output = self.model(fed, use_cache=True, **given)
+        return output.logits[:, -1], _cache_in(output)
 
 
 class Seq2SeqDecoder(Decoder):
@@ -145,7 +161,13 @@ class Seq2SeqDecoder(Decoder):
                 yield from walk_rows(forward, [opening] * len(batch), pending, tokens)
 
     def _forward(
-        self, states: Tensor, real: Tensor, ids: list[Tokens], origins: list[int], cache: Any
+        self,
+        states: Tensor,
+        real: Tensor,
+        ids: list[Tokens],
+        origins: list[int],
+        _: int,
+        cache: Any,
     ) -> tuple[Tensor, Any]:
         output = self.model(
             encoder_outputs=BaseModelOutput(states[origins]),

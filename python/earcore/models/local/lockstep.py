@@ -18,10 +18,10 @@ from transformers.cache_utils import DynamicLayer
 from earcore.models.local.tokens import Tokens, shared_length
 from earcore.models.local.walking import Item, Starts, Step
 
-# Takes the new tokens of each row, each row's origin and the cache, which is None at first. Gives
-# the logits after each row, and the cache. A row's origin is the row of the first pass that it
-# descends from.
-Forward = Callable[[list[Tokens], list[int], Any], tuple[Tensor, Any]]
+# Takes the new tokens of each row, each row's origin, the position of the first new token, and the
+# cache, which is None at first. Gives the logits after each row, and the cache. A row's origin is
+# the row of the first pass that it descends from.
+Forward = Callable[[list[Tokens], list[int], int, Any], tuple[Tensor, Any]]
 
 # One batch's share of the free memory. Copying a cache, or splitting a batch, needs several.
 _MEMORY_SHARE = 1 / 8
@@ -54,10 +54,10 @@ def walk_rows(
 ) -> Iterator[Step[Item]]:
     """Read `firsts`, one to a row. Each of `pending` is a row, its further tokens and an item."""
     origins = list(range(len(firsts)))
-    logits, cache = forward(firsts, origins, None)
+    logits, cache = forward(firsts, origins, 0, None)
     _append_in_place(cache)
     walk = _Lockstep[Item](forward, most_rows(tokens), _free_bytes(logits.device) * _MEMORY_SHARE)
-    return walk.steps(cache, origins, logits, [_Pending(*own) for own in pending])
+    return walk.steps(cache, origins, len(firsts[0]), logits, [_Pending(*own) for own in pending])
 
 
 def most_rows(tokens: int) -> int:
@@ -69,7 +69,12 @@ class _Lockstep(Generic[Item]):
         self._forward, self._most_rows, self._most_bytes = forward, most_rows, most_bytes
 
     def steps(
-        self, cache: Any, origins: list[int], logits: Tensor | None, pending: list[_Pending[Item]]
+        self,
+        cache: Any,
+        origins: list[int],
+        length: int,
+        logits: Tensor | None,
+        pending: list[_Pending[Item]],
     ) -> Iterator[Step[Item]]:
         while True:
             if arrived := [own for own in pending if not own.rest]:
@@ -87,11 +92,14 @@ class _Lockstep(Generic[Item]):
                 part_of = {b: i * parts // len(branches) for i, b in enumerate(branches)}
                 for part in range(parts):
                     own = [p for p in pending if part_of[p.row, p.rest[0]] == part]
-                    yield from self.steps(_Borrowed(cache), origins, None, own)
+                    yield from self.steps(_Borrowed(cache), origins, length, None, own)
                 return
             cache, branches = _one_row_each(cache, branches, len(origins), limit)
             origins = [origins[row] for row, _ in branches]
-            logits, cache = self._forward([(token,) for _, token in branches], origins, cache)
+            logits, cache = self._forward(
+                [(token,) for _, token in branches], origins, length, cache
+            )
+            length += 1
             rows = {branch: row for row, branch in enumerate(branches)}
             pending = [_Pending(rows[row, rest[0]], rest[1:], item) for row, rest, item in pending]
 

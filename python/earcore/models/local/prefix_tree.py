@@ -34,6 +34,7 @@ def suits_prefix_tree(model: PreTrainedModel) -> bool:
         and not getattr(config, "alibi", False)
         and not getattr(config, "attention_chunk_size", None)
         and _layer_types(config) <= _ATTENTION
+        and not any(hasattr(own, "conv_states") for own in DynamicCache(config=model.config).layers)
     )
 
 

@@ -1,0 +1,204 @@
+"""The kinds of checkpoint that people run, as tiny random models."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import peft
+import pytest
+import torch
+import transformers
+from conftest import CHAT_MODEL
+from polars.testing import assert_frame_equal
+from tiny import CAUSAL, SIZES, saved, tiny, tokenizer_of
+
+import earcore
+from earcore.core.errors import ModelError
+from earcore.models.local.checkpoints import Checkpoint
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def tokenizer():
+    return tokenizer_of(CHAT_MODEL)
+
+
+def assert_answers_as(kb, name, model, tokenizer, tolerance=1e-4, **settings):
+    expected = earcore.probe(kb, earcore.load_model(model, tokenizer=tokenizer)).quads["logprobs"]
+    found = earcore.probe(kb, name, **settings).quads["logprobs"]
+    assert_frame_equal(found.struct.unnest(), expected.struct.unnest(), abs_tol=tolerance)
+
+
+def edit_json(path, **changes):
+    Path(path).write_text(json.dumps(json.loads(Path(path).read_text()) | changes))
+
+
+@pytest.mark.parametrize("name", ["./gone", "/no/such/folder", "runs/step-5/gone", "~/gone"])
+def test_a_missing_folder_is_named(name):
+    with pytest.raises(ModelError, match=r"there is no folder /\S+$"):
+        earcore.load_model(f"hf:{name}")
+
+
+def test_a_rerun_with_every_reply_stored_does_not_import_torch(tokenizer):
+    name = saved(tiny("llama", tokenizer), tokenizer)
+    first = earcore.probe("polygons", name, sample=9)
+    program = (
+        f"import earcore, sys; run = earcore.probe('polygons', {name!r}, sample=9, quiet=True)\n"
+        "print(run.quads['reply'].to_list(), {'torch', 'transformers'} & set(sys.modules))"
+    )
+    output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+    assert output == f"{first.quads['reply'].to_list()} set()\n"
+
+
+def test_what_is_kept_about_a_folder_ends_when_it_changes(tokenizer):
+    name = saved(tiny("llama", tokenizer), tokenizer)
+    assert earcore.load_model(name).method == "options scored"
+    Path("model/chat_template.jinja").unlink()
+    assert earcore.load_model(name).method == "sentences scored"
+
+
+def lora(tokenizer):
+    saved(tiny("llama", tokenizer), tokenizer, "base")
+    base = transformers.AutoModelForCausalLM.from_pretrained("base")
+    config = peft.LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False, lora_dropout=0.5)
+    adapted = peft.get_peft_model(base, config)
+    adapted.save_pretrained("adapter")
+    return adapted
+
+
+def test_a_lora_adapter_answers_as_the_merged_model(kb, tokenizer):
+    assert_answers_as(kb, "hf:adapter", lora(tokenizer).merge_and_unload(), tokenizer)
+    assert earcore.estimate(kb, ["hf:adapter"])["calls"].item() == 0
+    saved(tiny("llama", tokenizer, initializer_range=0.1), tokenizer, "base")
+    assert earcore.estimate(kb, ["hf:adapter"])["calls"].item() > 0
+
+
+def test_an_adapter_that_is_incomplete_or_pickled_is_refused(kb, tokenizer):
+    adapted = lora(tokenizer)
+    edit_json("adapter/adapter_config.json", target_modules=["q_proj", "k_proj", "v_proj"])
+    with pytest.raises(ModelError, match=r"(lacks|missing) .*k_proj"):
+        earcore.probe(kb, "hf:adapter")
+    adapted.save_pretrained("pickled", safe_serialization=False)
+    with pytest.raises(ModelError, match="safetensors"):
+        earcore.probe(kb, "hf:pickled")
+
+
+def test_a_quantised_checkpoint(kb, tokenizer):
+    pytest.importorskip("bitsandbytes")
+    saved(tiny("llama", tokenizer, hidden_size=64, intermediate_size=64, head_dim=32), tokenizer)
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        "model", quantization_config=transformers.BitsAndBytesConfig(load_in_4bit=True)
+    )
+    name = saved(model, tokenizer, "quantised")
+    assert_answers_as(kb, name, model.dequantize(torch.float32), tokenizer, tolerance=0.1)
+
+
+VISION = {"hidden_size": 16, "intermediate_size": 16}
+QWEN_VISION = VISION | {"depth": 1, "num_heads": 2, "out_hidden_size": 32}
+WRAPPERS = {
+    "mistral3": ("mistral", VISION | {"num_hidden_layers": 1, "num_attention_heads": 2}),
+    "qwen3_vl": ("qwen3_vl_text", QWEN_VISION | {"deepstack_visual_indexes": []}),
+    "qwen3_5": ("qwen3_5_text", QWEN_VISION),
+}
+
+
+def wrapper(kind, tokenizer):
+    inner, vision = WRAPPERS[kind]
+    text = SIZES | CAUSAL.get(inner, {}) | {"model_type": inner, "vocab_size": len(tokenizer)}
+    config = transformers.AutoConfig.for_model(kind, text_config=text, vision_config=dict(vision))
+    return transformers.AutoModelForImageTextToText.from_config(config).eval()
+
+
+@pytest.mark.parametrize("kind", WRAPPERS)
+def test_a_multimodal_model_answers_with_its_language_model(kb, tokenizer, kind, monkeypatch):
+    model = wrapper(kind, tokenizer)
+    name = saved(model, tokenizer)
+    # As in Mistral Small 3, only the processor has the template.
+    Path("model/chat_template.jinja").unlink()
+    Path("model/chat_template.json").write_text(
+        json.dumps({"chat_template": tokenizer.chat_template})
+    )
+    decoder = earcore.load_model(name).asker.decoder
+    with torch.no_grad():
+        assert all(decoder.choose_walk(9, n).func.__name__ != "walk_plainly" for n in (0, 99))
+    decoder.tokenizer.chat_template = tokenizer.chat_template
+    assert_answers_as(kb, name, model, decoder.tokenizer)
+
+
+def test_a_gpu_takes_the_precision_that_was_saved(tokenizer):
+    saved(wrapper("qwen3_5", tokenizer).bfloat16(), tokenizer)
+    text = json.loads(Path("model/config.json").read_text())["text_config"]
+    edit_json("model/config.json", dtype=None, text_config=text | {"dtype": "bfloat16"})
+    assert [Checkpoint("model", own).dtype for own in ("cuda", "cpu")] == ["bfloat16", "float32"]
+
+    saved(tiny("gpt_oss", tokenizer).bfloat16(), tokenizer, "unsaid")
+    edit_json("unsaid/config.json", dtype=None)
+    checkpoint = Checkpoint("unsaid", "cuda")
+    checkpoint.device = torch.device("cpu")
+    assert checkpoint.load(transformers.AutoModelForCausalLM).dtype == torch.bfloat16
+
+
+def test_a_driver_without_a_gpu_leaves_its_workers_their_precision(tokenizer, monkeypatch):
+    name = saved(tiny("llama", tokenizer).bfloat16(), tokenizer)
+    monkeypatch.setattr("earcore.models.cluster.ray.is_initialized", lambda: True)
+    monkeypatch.setattr("ray.cluster_resources", lambda: {"CPU": 8, "GPU": 2})
+    model = earcore.load_model(name, name="mine", ray=True, max_tokens=7)
+    assert (model.name, model.description["dtype"]) == ("mine", "bfloat16")
+    assert model.writing() is model.writing().writing()
+    assert model.writing().describe().items() >= {("dtype", "bfloat16"), ("max_tokens", 7)}
+    monkeypatch.setattr("ray.cluster_resources", lambda: {"CPU": 8})
+    assert earcore.load_model(name, ray=True, device="cpu").description["dtype"] == "float32"
+
+
+def test_a_model_too_large_for_one_gpu_is_spread(kb, tokenizer, monkeypatch):
+    model, load, tried = (
+        tiny("llama", tokenizer),
+        transformers.AutoModelForCausalLM.from_pretrained,
+        [],
+    )
+    name = saved(model, tokenizer)
+
+    def load_beside_a_full_gpu(folder, device_map, **options):
+        tried.append(str(device_map))
+        if device_map != "auto":
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        # The disk stands in for a second device.
+        places = dict.fromkeys(["model.embed_tokens", "model.layers.0", "model.norm"], "cpu")
+        places |= {"model.rotary_emb": "cpu", "lm_head": "cpu", "model.layers.1": "disk"}
+        return load(folder, device_map=places, offload_folder="offloaded", **options)
+
+    monkeypatch.setattr(
+        transformers.AutoModelForCausalLM, "from_pretrained", load_beside_a_full_gpu
+    )
+    monkeypatch.setattr("earcore.models.local.checkpoints._accelerator", lambda: "cuda")
+    assert_answers_as(kb, name, model, tokenizer)
+    assert tried == ["cuda", "auto"]
+    with pytest.raises(ModelError, match="out of memory"):
+        earcore.probe("polygons", name, device="cuda:0")
+
+
+def test_a_pickled_checkpoint_loads_from_the_hubs_conversion(kb, tokenizer, monkeypatch, tmp_path):
+    """The hub's cache holds both commits, and its list of pull requests is made up."""
+    model, (main, stale, converted) = tiny("llama", tokenizer), (letter * 40 for letter in "abc")
+    repository = tmp_path / "hub" / "models--some--model"
+    saved(model, tokenizer, repository / "snapshots" / converted)
+    without_weights = shutil.ignore_patterns("*.safetensors")
+    shutil.copytree(
+        *(repository / "snapshots" / own for own in (converted, main)), ignore=without_weights
+    )
+    history = {"refs/pr/1": [stale, "d" * 40], "refs/pr/2": [converted, main]}
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(
+        "huggingface_hub.get_repo_discussions",
+        lambda *_, **__: [SimpleNamespace(git_reference=own) for own in history],
+    )
+    monkeypatch.setattr(
+        "huggingface_hub.list_repo_commits",
+        lambda _, revision: [SimpleNamespace(commit_id=own) for own in history[revision]],
+    )
+    assert_answers_as(kb, f"hf:some/model@{main}", model, tokenizer)
