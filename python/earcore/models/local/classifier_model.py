@@ -32,7 +32,7 @@ class ClassifierModel(Model):
     def identity(self, options: Options) -> object:
         if options.kind != "label":
             raise ModelError(f"{self.name} is a classifier, and answers no prompts")
-        return ["hf", self._checkpoint.name, self.description, "label"]
+        return ["hf", self._checkpoint.name, self.description, "label", 2]
 
     def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
         classifier, remaining = self._classifier(), iter(requests)
