@@ -2,6 +2,7 @@
 
 import sys
 import zlib
+from pathlib import Path
 
 import polars as pl
 from harness import SHARED, finish, require, seconds
@@ -11,14 +12,30 @@ from earcore.nli.detector.detecting import SHIPPED_WEIGHTS
 from earcore.tables.text import grid
 
 GUM = SHARED / "nli/gum_sentence_types.csv"
+WRITTEN = Path(__file__).with_name("detector_sentences.csv")
+
+
+def one_in(n, texts):
+    return pl.Series([zlib.crc32(text.encode()) % n == 0 for text in texts])
 
 
 def premises():
     """Those to train on, and a quarter of the randomly drawn ones to test on."""
     rows = pl.read_csv(SHARED / "nli/premises_model_labelled.csv")
-    quarter = pl.Series([zlib.crc32(premise.encode()) % 4 == 0 for premise in rows["premise"]])
-    is_held_out = quarter & (rows["drawn"] == "random")
+    is_held_out = one_in(4, rows["premise"]) & (rows["drawn"] == "random")
     return rows.filter(~is_held_out), rows.filter(is_held_out)
+
+
+def captions():
+    """SNLI's pairs: the half whose premises are trained on, and the half that is held out."""
+    pairs = nli.read_pairs(SHARED / "nli/snli_sample.tsv")
+    is_held_out = one_in(2, pairs["premise"])
+    return pairs.filter(~is_held_out), pairs.filter(is_held_out)
+
+
+def train():
+    scenes = captions()[0].select("premise", category=pl.lit("assertion"))
+    nli.train_detector([premises()[0], GUM, scenes, WRITTEN], SHIPPED_WEIGHTS)
 
 
 def require_f1(title, table, least):
@@ -37,10 +54,10 @@ def show_calibration(held_out):
 
 
 if __name__ == "__main__":
-    train, held_out = premises()
     if "--train" in sys.argv:
-        nli.train_detector([train, GUM], SHIPPED_WEIGHTS)
-    require_f1("Held-out MNLI premises", nli.score_detector(held_out), 0.9)
+        train()
+    held_out = premises()[1]
+    require_f1("Held-out MNLI premises", nli.score_detector(held_out), 0.92)
     show_calibration(held_out)
     speed = len(held_out) / seconds(lambda: nli.detect(held_out["premise"], quiet=True))
     require(f"{speed:.0f} sentences a second, target 200", speed >= 200)

@@ -11,6 +11,7 @@ from transformers import get_linear_schedule_with_warmup
 
 from earcore.models.local.batching import by_length
 from earcore.nli.detector.network import BATCH_TOKENS, Detector
+from earcore.nli.precision import autocast
 
 BATCH, RATE, WARM_UP = 24, 1e-3, 40
 CALIBRATION_SHARE = 0.08
@@ -40,7 +41,9 @@ def train_detector(
     schedule = get_linear_schedule_with_warmup(optimizer, WARM_UP, len(batches))
     detector.learned.train()
     for sentences, labels in batches:
-        _loss(detector, sentences, torch.tensor(labels, device=detector.device)).backward()
+        with autocast(detector.device):
+            loss = _loss(detector, sentences, torch.tensor(labels, device=detector.device))
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(detector.learned.parameters(), 2)
         optimizer.step()
         schedule.step()
