@@ -94,4 +94,5 @@ def _for_typer(parameter: Parameter, group: type) -> Parameter:
     option = typer.Option(*names, help=options_in(group)[parameter.name].help)
     if parameter.annotation == dict[str, Any] | None:
         option.parser, option.metavar = json.loads, "JSON"
-    return parameter.replace(annotation=Annotated[parameter.annotation, option])
+    kind = options_in(group)[parameter.name].typed or parameter.annotation
+    return parameter.replace(annotation=Annotated[kind, option])

@@ -24,6 +24,8 @@ Result = TypeVar("Result")
 class Option:
     help: str
     default: Any = None
+    typed: type | None = None
+    """Its type on the command line, where Python takes several."""
 
 
 class Sampling(TypedDict, total=False):

@@ -70,6 +70,9 @@ class OnRay(Model):
     def _writer(self) -> "OnRay":
         return self if self._is_writing else OnRay(self._model.writing(), self._given, True)
 
+    def windows(self, premise: str, hypothesis: str) -> list[str]:
+        return self._model.windows(premise, hypothesis)
+
     def identity(self, options: Options) -> object:
         return self._model.identity(options)
 

@@ -136,6 +136,10 @@ class Model(ABC):
         """
         return self
 
+    def windows(self, premise: str, hypothesis: str) -> list[str]:
+        """The parts of an NLI premise that each fit in the model together with the hypothesis."""
+        return [premise]
+
     def start(self, requests: Iterable[Request], budget: Budget) -> None:  # noqa: B027
         """Begin any work that can go on elsewhere while other models are asked."""
 
@@ -145,6 +149,9 @@ class Model(ABC):
 
         Iterating over `requests` again gives only those that still lack a reply.
         """
+
+    def load(self) -> None:  # noqa: B027
+        """Load now what the first `ask` would."""
 
     def unload(self) -> None:  # noqa: B027
         """Free memory for the next model."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -153,7 +153,8 @@ class Runner(ExitStack):
     def _ask_one(self, requests: Requests) -> None:
         model = requests.model
         # A second copy of the same command waits here, and then finds the replies stored.
-        with holding(requests.name), progress(model.name, requests.missing, self._quiet) as advance:
+        alone = holding(requests.name) if model.is_stored else nullcontext()
+        with alone, progress(model.name, requests.missing, self._quiet) as advance:
 
             def deliver(replies: Replies) -> None:
                 requests.receive(replies)

@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +62,9 @@ def holding(name: str) -> Iterator[None]:
     try:
         yield
     finally:
+        # filelock checks that the file it locked still exists. Windows removes it on release.
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
         lock.release()
 
 
@@ -69,7 +72,7 @@ class Store:
     def __init__(self, is_kept: bool) -> None:
         """A store that is not kept is a temporary database, which ends with the command."""
         self._path = cache_folder() / "answers.sqlite" if is_kept else ""
-        with holding("store"), self._explaining():
+        with holding("store") if is_kept else nullcontext(), self._explaining():
             self._db = sqlite3.connect(
                 self._path, timeout=60, isolation_level=None, check_same_thread=False
             )

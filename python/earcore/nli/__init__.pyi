@@ -4,6 +4,7 @@ from .detector.data import train_detector as train_detector
 from .detector.detecting import detect as detect
 from .evaluating import evaluate as evaluate
 from .pairs import read_pairs as read_pairs
+from .predicting import Predictor as Predictor
 from .predicting import predict as predict
 from .results import open_results as open_results
 from .training.experiments import experiment as experiment

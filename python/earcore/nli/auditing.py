@@ -1,13 +1,14 @@
 """How much of an NLI data set rests on premises that assert nothing."""
 
 from dataclasses import dataclass
+from typing import Unpack
 
 import polars as pl
 
-from earcore.core.files import FilePath
 from earcore.core.options import checks_keywords
-from earcore.nli.detector.detecting import IS_ASSERTIVE, detect
-from earcore.nli.labels import LABEL, Order
+from earcore.nli.detector.detecting import IS_ASSERTIVE, Gate
+from earcore.nli.labels import LABEL, NOT_ENTAILMENT
+from earcore.nli.options import AuditOptions
 from earcore.nli.pairs import Pairs, premise_key, read_texts, sources_in, usable_rows, with_labels
 from earcore.tables.table import beside
 from earcore.tables.text import grid
@@ -21,35 +22,37 @@ class Audit:
     """Every row, neutral where the premise asserts nothing, with `original_label` beside it."""
 
     def __repr__(self) -> str:
-        return grid(self.summary)
+        pairs, changed = self.summary["pairs", "mislabelled"].row(0)
+        return f"{grid(self.summary)}\nThe audit changes {changed:,} of {pairs:,} labels."
 
 
 @checks_keywords
-def audit(
-    data: Pairs,
-    *,
-    labels: Order | None = None,
-    weights: FilePath | None = None,
-    device: str | None = None,
-) -> Audit:
-    """Find the pairs labelled entailment or contradiction whose premise is no assertion.
+def audit(data: Pairs, **options: Unpack[AuditOptions]) -> Audit:
+    """Find the pairs labelled entailment or contradiction whose premise asserts nothing.
+
+    It follows the gate's rules. A premise that asserts something keeps its label, and `withheld`
+    shows any part of it that does not.
 
     Args:
         data: Anything that `read_pairs` takes.
-        labels: As for `read_pairs`.
-        weights: As for `detect`.
-        device: As for `detect`.
     """
-    tables = [read_texts(source, ["label"]) for source in sources_in(data)]
+    gate, labels = Gate(options), options.get("labels")
+    tables = [read_texts(source, options, ["label"]) for source in sources_in(data)]
     pairs = pl.concat([with_labels(table, labels) for table in tables], how="diagonal_relaxed")
-    found = detect(pairs["premise"], weights=weights, device=device)
+    found = gate.judge(pairs["premise"]).drop("otherwise", "reason")
     label = pl.col("label")
-    pairs = beside(pairs, found).with_columns(mislabelled=~IS_ASSERTIVE & (label != "neutral"))
-    counted = usable_rows(pairs, ", ".join(table.source for table in tables))
+    neutral = NOT_ENTAILMENT if (pairs["label"] == NOT_ENTAILMENT).any() else "neutral"
+    asserts_nothing = ~IS_ASSERTIVE & pl.col("premise").is_not_null()
+    pairs = beside(pairs, found).with_columns(
+        mislabelled=asserts_nothing & ~label.is_in(["neutral", NOT_ENTAILMENT])
+    )
+    counted = usable_rows(pairs, ", ".join(table.source for table in tables)).with_columns(
+        pl.col("category").cast(pl.String).fill_null("not judged")
+    )
     groups = ["category", "label", *(["genre"] if "genre" in pairs.columns else [])]
     summary = pl.concat(_tally(counted.with_columns(all=pl.lit("")), by) for by in ["all", *groups])
-    corrected = pairs.with_columns(
-        label=pl.when("mislabelled").then(pl.lit("neutral", LABEL)).otherwise(label),
+    corrected = pairs.drop("asserted").with_columns(
+        label=pl.when("mislabelled").then(pl.lit(neutral, LABEL)).otherwise(label),
         original_label=pl.col("original_label") if "original_label" in pairs.columns else label,
     )
     return Audit(
@@ -60,11 +63,11 @@ def audit(
 
 def _tally(pairs: pl.DataFrame, by: str) -> pl.DataFrame:
     premises = premise_key().n_unique()
-    idle = premise_key().filter(~IS_ASSERTIVE).n_unique()
+    non_assertive = premise_key().filter(~IS_ASSERTIVE).n_unique()
     tallies = pairs.group_by(group=by).agg(
         premises=premises,
-        non_assertive=idle,
-        non_assertive_share=idle / premises,
+        non_assertive=non_assertive,
+        non_assertive_share=non_assertive / premises,
         pairs=pl.len(),
         mislabelled=pl.col("mislabelled").sum(),
         mislabelled_share=pl.col("mislabelled").mean(),

@@ -1,6 +1,6 @@
 """Scoring models on a non-assertive set, always beside an ordinary one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, Unpack
 
@@ -16,65 +16,66 @@ from earcore.models.loading import ModelSource, load_models
 from earcore.models.protocol import Model
 from earcore.models.requests import Job
 from earcore.models.runner import Runner, SavedTask, folders_for
-from earcore.models.settings import AskOptions
-from earcore.nli.detector.detecting import CATEGORIES, IS_ASSERTIVE, judge
-from earcore.nli.labels import LABEL, Order
-from earcore.nli.pairs import TEXTS, Pairs, premise_key, read_pairs
-from earcore.nli.predicting import gated, prediction
+from earcore.nli.asking import Prediction, changes, label_order
+from earcore.nli.detector.detecting import CATEGORIES, IS_ASSERTIVE, SCHEMA, Gate
+from earcore.nli.labels import LABEL, LABELS, NOT_ENTAILMENT, given_order, is_right
+from earcore.nli.options import EvaluateOptions, Words
+from earcore.nli.pairs import TEXTS, Pairs, labelled_pairs, premise_key
 from earcore.nli.results import ASSERTIVE, KIND, NON_ASSERTIVE, ORDINARY, Results
 from earcore.tables.cells import tidy_text
 from earcore.tables.table import Table
 
 UNVERIFIED = (
-    "The non-assertive set rests on the detector's word alone. It gets no gated score, which "
-    "would be perfect by construction."
+    "Only the detector says that the non-assertive set is non-assertive. It gets no gated score, "
+    "which would be perfect by construction."
 )
 
 
 @dataclass(frozen=True)
 class Sets:
     pairs: pl.DataFrame
-    """set, premise, hypothesis, gold_label, written_as, and what the detector found."""
+    """set, premise, hypothesis, gold_label, written_as, and what the gate found."""
     is_verified: bool
+    settings: dict[str, object]
+    """The options that affect the scores."""
 
     @classmethod
-    def read(
-        cls,
-        ordinary: Pairs,
-        non_assertive: Pairs | None,
-        labels: Order | None,
-        weights: FilePath | None,
-        device: str | None,
-    ) -> Self:
+    def read(cls, ordinary: Pairs, non_assertive: Pairs | None, options: Mapping[str, Any]) -> Self:
         def judged(rows: pl.DataFrame, name: str) -> pl.DataFrame:
             own = rows.select(pl.lit(name).alias("set"), *TEXTS, "written_as", gold_label="label")
-            return own.hstack(judge(rows["premise"], weights, device, quiet=False))
+            return own.hstack(gate.judge(rows["premise"], options.get("quiet", False)))
 
-        usual = read_pairs(ordinary, labels)
+        gate, order = Gate(options), options.get("model_labels")
+        order = order and given_order(order, "model_labels", [LABELS])
+        settings = {"gate": gate.describe(), "model_labels": order}
+        usual = labelled_pairs(ordinary, options)
         if (usual["label"] == "neutral").all():
             raise InputError("the ordinary set is all neutral, so that one answer would score 100%")
-        given = None if non_assertive is None else read_pairs(non_assertive, labels)
-        if given is not None and (given["label"] != "neutral").any():
-            raise InputError("every label of the non-assertive set must be neutral")
-        usual = judged(usual, ORDINARY)
-        if given is None:
+        if non_assertive is None:
+            neutral = NOT_ENTAILMENT if (usual["label"] == NOT_ENTAILMENT).any() else "neutral"
+            usual = judged(usual, ORDINARY)
             derived = usual.filter(~IS_ASSERTIVE).with_columns(
                 pl.col("written_as").fill_null(pl.col("gold_label")),
                 set=pl.lit(NON_ASSERTIVE),
-                gold_label=pl.lit("neutral", LABEL),
+                gold_label=pl.lit(neutral, LABEL),
             )
-            return cls(pl.concat([derived, usual]), is_verified=False)
+            return cls(pl.concat([derived, usual]), False, settings)
+        given = labelled_pairs(non_assertive, options, is_main=False)
+        if (given["label"] != "neutral").any():
+            raise InputError("every label of the non-assertive set must be neutral")
         is_verified = "verified" not in given.columns or (
             tidy_text(Table(given, "the pairs"), "verified")
             .str.contains("(?i)^(true|yes|1)$")
             .all()
         )
-        return cls(pl.concat([judged(given, NON_ASSERTIVE), usual]), is_verified)
+        pairs = pl.concat([judged(given, NON_ASSERTIVE), judged(usual, ORDINARY)])
+        return cls(pairs, is_verified, settings)
 
     def manifest(self) -> NliManifest:
         digest = frame_digest(self.pairs.select("set", *TEXTS, "gold_label"))
-        data, notes = {"sha256": digest, "verified": self.is_verified}, [UNVERIFIED]
-        return {**stamp(), "kind": KIND, "data": data, "notes": [] if self.is_verified else notes}
+        data = {"sha256": digest, "verified": self.is_verified, **self.settings}
+        notes = [] if self.is_verified else [UNVERIFIED]
+        return {**stamp(), "kind": KIND, "data": data, "notes": notes}
 
 
 @checks_keywords
@@ -84,11 +85,8 @@ def evaluate(
     non_assertive: Pairs | None = None,
     *,
     out: FilePath | None = None,
-    labels: Order | None = None,
-    model_labels: Order | None = None,
-    weights: FilePath | None = None,
     quiet: bool = False,
-    **options: Unpack[AskOptions],
+    **options: Unpack[EvaluateOptions],
 ) -> Results:
     """Score models without the gate and with it. Intervals are clustered by premise.
 
@@ -98,19 +96,16 @@ def evaluate(
 
     Args:
         models: One or several, named as for `predict`.
-        ordinary: A set such as MNLI-M.
+        ordinary: A set such as MNLI-M. A two-way set, such as RTE, is scored two-way.
         non_assertive: A set such as GKR-n, all neutral. By default the ordinary pairs whose
             premises the detector flags, which count as unverified.
         out: A folder to save the results in.
-        labels: As for `read_pairs`.
-        model_labels: As for `predict`.
-        weights: As for `detect`.
         quiet: Show no progress.
     """
     opened = load_models(as_list(models, "models"), options, also_used=["device"])
-    sets = Sets.read(ordinary, non_assertive, labels, weights, options.get("device"))
+    sets = Sets.read(ordinary, non_assertive, {**options, "quiet": quiet})
     with Runner(options, quiet) as runner:
-        tasks = [Evaluation(runner, opened, sets, model_labels)]
+        tasks = [Evaluation(runner, opened, sets, options.get("model_labels"))]
         return runner.run(tasks, folders_for(tasks, out, nested=False))[0]
 
 
@@ -118,12 +113,15 @@ class Evaluation(SavedTask[Results]):
     manifest: NliManifest
 
     def __init__(
-        self, runner: Runner, models: Sequence[Model], sets: Sets, model_labels: Order | None
+        self, runner: Runner, models: Sequence[Model], sets: Sets, model_labels: Words | None
     ) -> None:
         self._is_verified = sets.is_verified
         self._pairs = {m: sets.pairs if m.labels else _entailments(sets.pairs) for m in models}
         self._tasks = {
-            m: prediction(runner, m, own, model_labels) for m, own in self._pairs.items()
+            model: Prediction(
+                model, label_order(runner, model, model_labels), own, own[list(SCHEMA)]
+            )
+            for model, own in self._pairs.items()
         }
         self.manifest = {**sets.manifest(), "model": [model.describe() for model in models]}
 
@@ -132,12 +130,13 @@ class Evaluation(SavedTask[Results]):
         return [job for task in self._tasks.values() for job in task.jobs]
 
     def result(self, *answered: pl.DataFrame) -> Results:
-        each = [
-            _scored(model, self._pairs[model], task.result(own), self._is_verified)
-            for (model, task), own in zip(self._tasks.items(), answered, strict=True)
-        ]
+        each, notes = [], list(self.manifest["notes"])
+        for (model, task), own in zip(self._tasks.items(), answered, strict=True):
+            answers = task.result(own)
+            each.append(_scored(model, self._pairs[model], answers, self._is_verified))
+            notes.append(f"{model.name}: {changes(answers)}")
         frames = (pl.concat(own, how="diagonal") for own in zip(*each, strict=True))
-        return Results(self.manifest, *frames)
+        return Results({**self.manifest, "notes": notes}, *frames)
 
 
 def as_list(given: Any, option: str) -> list[Any]:
@@ -151,40 +150,41 @@ def _scored(
     model: Model, pairs: pl.DataFrame, answers: pl.DataFrame, is_verified: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The model's scores, and the pairs with its answers."""
-    pairs = pairs.drop("category").hstack(gated(answers.hstack(pairs.select("category"))))
+    pairs = pairs.drop("reason", "withheld").hstack(answers)
     rows = []
     for name, metric, part in _parts(pairs, is_chat=not model.labels):
         for is_gated in (False, True):
             if is_gated and name.startswith(NON_ASSERTIVE) and not is_verified:
                 continue
-            said = part[("" if is_gated else "model_") + ("label" if model.labels else "answer")]
-            hits = said.eq_missing(part["gold_label"] if model.labels else "yes")
-            share = clustered_share(hits, part.select(premise_key()).to_series())
+            said = pl.col(("" if is_gated else "model_") + ("label" if model.labels else "answer"))
+            hits = is_right(said, pl.col("gold_label")) if model.labels else said.eq_missing("yes")
+            share = clustered_share(*part.select(hits, premise_key()))
             head = {"model": model.name, "set": name, "metric": metric, "gated": is_gated}
             rows.append(pl.DataFrame([head]).hstack(share))
-    return pl.concat(rows), pairs.select(pl.lit(model.name).alias("model"), pl.exclude("otherwise"))
+    kept = pairs.select(pl.lit(model.name).alias("model"), pl.exclude("otherwise", "asserted"))
+    return pl.concat(rows), kept
 
 
 def _entailments(pairs: pl.DataFrame) -> pl.DataFrame:
     """What a chat model is asked: the pairs that invite a false yes, and the true entailments."""
-    idle = pairs.filter(set=NON_ASSERTIVE)
-    if len(idle) and idle["written_as"].is_null().all():
+    flagged = pairs.filter(set=NON_ASSERTIVE)
+    if len(flagged) and flagged["written_as"].is_null().all():
         raise InputError(
             "a chat model is asked the non-assertive pairs that were written as entailments, so "
             "that set needs a written_as column, or MNLI's ids"
         )
     true = pairs.filter(IS_ASSERTIVE, set=ORDINARY, gold_label="entailment")
-    return pl.concat([idle.filter(written_as="entailment"), true])
+    return pl.concat([flagged.filter(written_as="entailment"), true])
 
 
 def _parts(pairs: pl.DataFrame, *, is_chat: bool) -> Iterator[tuple[str, str, pl.DataFrame]]:
-    idle, usual = pairs.filter(set=NON_ASSERTIVE), pairs.filter(set=ORDINARY)
+    flagged, usual = pairs.filter(set=NON_ASSERTIVE), pairs.filter(set=ORDINARY)
     if is_chat:
-        yield NON_ASSERTIVE, "false yeses", idle
+        yield NON_ASSERTIVE, "false yeses", flagged
         for category in CATEGORIES[1:]:
-            yield f"{NON_ASSERTIVE}: {category}", "false yeses", idle.filter(otherwise=category)
+            yield f"{NON_ASSERTIVE}: {category}", "false yeses", flagged.filter(otherwise=category)
         yield "true entailments", "yeses", usual
     else:
-        yield NON_ASSERTIVE, "accuracy", idle
+        yield NON_ASSERTIVE, "accuracy", flagged
         yield ORDINARY, "accuracy", usual
         yield ASSERTIVE, "accuracy", usual.filter(IS_ASSERTIVE)

@@ -2,23 +2,27 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import permutations
+from itertools import permutations, product
 
 import polars as pl
 
 from earcore.core.errors import InputError, ModelError
 from earcore.core.progress import tell
+from earcore.nli.options import Words, as_words
 
 LABELS = ("entailment", "neutral", "contradiction")
-LABEL = pl.Enum(LABELS)
+NOT_ENTAILMENT = "not_entailment"  # in two-way sets: neutral or contradiction
+LABEL = pl.Enum([*LABELS, NOT_ENTAILMENT])
 SPELLINGS = {
     **{label: label for label in LABELS},
     **{label[0]: label for label in LABELS},
     **dict.fromkeys(["entail", "entails", "entailed"], "entailment"),
     **dict.fromkeys(["contradict", "contradicts", "contradictory"], "contradiction"),
+    **{
+        f"{negation}{gap}{word}": NOT_ENTAILMENT
+        for negation, gap, word in product(["not", "non"], "_- ", ["entailment", "entailed"])
+    },
 }
-
-Order = str | Sequence[str]
 
 # Premises, each with a hypothesis for each of LABELS, that any NLI model gets right.
 _KNOWN = {
@@ -45,17 +49,28 @@ _KNOWN = {
 }
 
 
-def named_order(names: Sequence[str]) -> list[str] | None:
-    """The labels that these names spell, if they are the three."""
-    order = [SPELLINGS.get(str(name).strip().lower(), "") for name in names]
-    return order if sorted(order) == sorted(LABELS) else None
+THREE_OR_TWO = (LABELS, ("entailment", NOT_ENTAILMENT))
 
 
-def given_order(order: Order, option: str) -> list[str]:
-    found = named_order(order.split(",") if isinstance(order, str) else order)
+def named_order(names: Words, schemes: Sequence[Sequence[str]] = THREE_OR_TWO) -> list[str] | None:
+    """The labels that these names spell, if they are all the labels of one scheme."""
+    order = [SPELLINGS.get(name, "") for name in as_words(names)]
+    return order if sorted(order) in map(sorted, schemes) else None
+
+
+def given_order(
+    order: Words, option: str, schemes: Sequence[Sequence[str]] = THREE_OR_TWO
+) -> list[str]:
+    found = named_order(order, schemes)
     if found is None:
-        raise InputError(f"{option} must name {', '.join(LABELS)} in the order of 0, 1 and 2")
+        names = ", or ".join(",".join(scheme) for scheme in schemes)
+        raise InputError(f"{option} must name {names}, in the order of their numbers from 0")
     return found
+
+
+def is_right(said: pl.Expr, gold: pl.Expr) -> pl.Expr:
+    """A two-way set takes neutral and contradiction as one. No answer is a wrong answer."""
+    return ((said == gold) | ((gold == NOT_ENTAILMENT) & (said != "entailment"))).fill_null(False)
 
 
 def best_order(seen: Counter[tuple[int, str]]) -> list[str]:
@@ -70,14 +85,14 @@ def describe(order: Sequence[str]) -> str:
 def model_order(
     model: str,
     names: Sequence[str],
-    given: Order | None,
+    given: Words | None,
     classify: Callable[[list[tuple[str, str]]], Sequence[int]],
 ) -> list[str]:
     """A checkpoint's order: as given, as its configuration names it, or as it answers."""
     if len(names) != len(LABELS):
         raise ModelError(f"{model} has the labels {list(names)[:9]}, and NLI needs three")
     if given is not None:
-        return given_order(given, "model_labels")
+        return given_order(given, "model_labels", [LABELS])
     if order := named_order(names):
         return order
     pairs = [(premise, text) for premise, texts in _KNOWN.items() for text in texts]

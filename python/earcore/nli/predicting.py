@@ -1,28 +1,24 @@
-"""Asking a model about pairs, and the gate."""
+"""Labelling pairs behind the gate: once with `predict`, or often with a `Predictor`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Unpack
+from collections.abc import Mapping
+from contextlib import nullcontext
+from threading import Lock
+from typing import Any, Unpack
 
 import polars as pl
 
-from earcore.answers import read_answers
-from earcore.core.files import FilePath
-from earcore.core.options import checks_keywords
-from earcore.core.schema import YES_NO
-from earcore.models.loading import ModelSource, load_models
-from earcore.models.protocol import Model, Options
-from earcore.models.requests import Job
-from earcore.models.runner import Runner, Task, require_all
-from earcore.models.settings import AskOptions
-from earcore.nli.detector.detecting import detect
-from earcore.nli.labels import LABEL, LABELS, Order, model_order
+from earcore.core.errors import InputError
+from earcore.core.options import changed, checks_keywords
+from earcore.core.progress import tell
+from earcore.models.loading import ModelSource, load_model, load_models
+from earcore.models.protocol import Model
+from earcore.models.runner import Runner
+from earcore.nli.asking import Prediction, changes, label_order
+from earcore.nli.detector.detecting import Gate
+from earcore.nli.options import GateOptions, PredictOptions
 from earcore.nli.pairs import TEXTS, read_texts
 from earcore.tables.reading import TableSource
 from earcore.tables.table import beside
-
-QUESTION = 'Does "{}" entail "{}"?'
 
 
 @checks_keywords
@@ -31,99 +27,96 @@ def predict(
     model: ModelSource,
     *,
     gate: bool = True,
-    model_labels: Order | None = None,
-    weights: FilePath | None = None,
+    store: bool = True,
     quiet: bool = False,
-    **options: Unpack[AskOptions],
+    **options: Unpack[PredictOptions],
 ) -> pl.DataFrame:
-    """Label pairs, answering neutral wherever the premise is no assertion.
+    """Label pairs by what their premises assert.
 
     Args:
         pairs: A frame or file with premise and hypothesis, or a list of such pairs.
         model: As for `probe`. One that is no classifier is asked the paper's yes/no question.
-        gate: Overrule the model where the premise is a question, a command or a fragment.
-        model_labels: The labels that a checkpoint's 0, 1 and 2 stand for, if it does not say.
-        weights: As for `detect`.
-        quiet: Show no progress.
+        gate: Withhold unanswered questions and commands from the model, and answer neutral where
+            a premise asserts nothing.
+        store: Keep the model's replies in the answer store, and reuse those that are there.
+        quiet: Show no progress, and no count of the answers that the gate changed.
 
     Returns:
-        The pairs, whose own `label` becomes `gold_label`, with `label`; `model_label` and the
-        model's `p_entailment`, `p_neutral` and `p_contradiction`; `reason`, the premise's category
-        where the gate applied; and with the gate, `category` and `p_assertion`. A chat model has
-        `answer`, `model_answer`, `reply` and `status` in place of the labels and their shares.
+        The pairs, whose own `label` becomes `gold_label`, with the final `label`. `withheld` is
+        the text that the gate kept from the model, and `reason` its category. `model_label`,
+        `p_entailment`, `p_neutral` and `p_contradiction` are the model's own, on the whole
+        premise, which it read in so many `windows`. The gate adds `category` and `p_assertion`.
+        A chat model has `answer`, `model_answer`, `reply` and `status` in place of the labels.
     """
-    table, device = read_texts(pairs), options.get("device")
+    frame = _read(pairs, options)
+    return _GatedModel(model, gate, store, options).answer(frame, quiet)
+
+
+class Predictor:
+    """`predict` for a service: the models are loaded once, and any thread may call it.
+
+    Args:
+        model: As for `predict`, or a Transformers model in memory, which is copied as it is now.
+        tokenizer: The tokenizer of a model in memory.
+        gate: As for `predict`.
+        store: As for `predict`. Without it, nothing is written to the cache folder.
+    """
+
+    @checks_keywords
+    def __init__(
+        self,
+        model: ModelSource,
+        *,
+        tokenizer: Any = None,
+        gate: bool = True,
+        store: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> None:
+        source = model if tokenizer is None else load_model(model, tokenizer=tokenizer)
+        self._options, self._gated = options, _GatedModel(source, gate, store, options)
+        self._gated.load()
+
+    def predict(self, pairs: TableSource) -> pl.DataFrame:
+        """The same table as from `nli.predict`."""
+        return self._gated.answer(_read(pairs, self._options), quiet=True)
+
+    __call__ = predict
+
+
+def _read(pairs: TableSource, options: Mapping[str, Any]) -> pl.DataFrame:
+    table = read_texts(pairs, options)
     for name in TEXTS:
         table.refuse_first(table.frame[name].is_null(), lambda _: "a sentence is missing")
-    frame, (opened,) = table.frame, load_models([model], options, ["device"] if gate else [])
-    with Runner(options, quiet) as runner:
-        found = runner.result(prediction(runner, opened, frame, model_labels))
-    if gate:
-        premises = detect(frame["premise"], weights=weights, device=device, quiet=quiet)
-        found = found.hstack(premises)
-    found = gated(found) if gate else gated(found.with_columns(category=None)).drop("category")
-    if "gold_label" not in frame.columns:
-        frame = frame.rename({"label": "gold_label"}, strict=False)
-    return beside(frame, found)
+    has_gold = "gold_label" in table.frame.columns
+    return table.frame if has_gold else table.frame.rename({"label": "gold_label"}, strict=False)
 
 
-def gated(answers: pl.DataFrame) -> pl.DataFrame:
-    """Add `label` or `answer`, and `reason`, to a model's own and the premise's `category`."""
-    is_chat = "model_answer" in answers.columns
-    name, overruling = (
-        ("answer", pl.lit("no", YES_NO)) if is_chat else ("label", pl.lit("neutral", LABEL))
-    )
-    category = pl.col("category").cast(pl.String)
-    is_gated = category != "assertion"
-    final = pl.when(is_gated).then(overruling).otherwise(f"model_{name}").alias(name)
-    reason = pl.when(is_gated).then(category).alias("reason")
-    return answers.select(final, f"model_{name}", reason, pl.exclude(f"model_{name}"))
+class _GatedModel:
+    def __init__(
+        self, model: ModelSource, gate: bool, store: bool, options: Mapping[str, Any]
+    ) -> None:
+        for name in () if gate else changed(GateOptions, options).keys() - {"device"}:
+            raise InputError(f"{name} (--{name}) would have no effect without the gate")
+        self._gate, self._options = Gate(options) if gate else None, options
+        self._model: Model = load_models([model], options, ["device"] if gate else [])[0]
+        self._model.is_stored &= store
+        with Runner(options, quiet=True) as runner:
+            self._order = label_order(runner, self._model, options.get("model_labels"))
+        # A classifier takes its own lock, for a shorter time. Other models serve one call at once.
+        self._turn = nullcontext() if self._model.labels else Lock()
 
+    def load(self) -> None:
+        """Load now what the first call would."""
+        self._model.load()
+        if self._gate:
+            self._gate.judge(pl.Series(["Is the detector loaded?"]))
 
-def prediction(
-    runner: Runner, model: Model, pairs: pl.DataFrame, model_labels: Order | None
-) -> Task[pl.DataFrame]:
-    """The task of asking a model about pairs. A classifier's order of labels is found first."""
-    if not model.labels:
-        return _YesOrNo(model, pairs)
-
-    def classify(known: list[tuple[str, str]]) -> list[int]:
-        found = runner.result(_Labels(model, pl.DataFrame(known, TEXTS, orient="row"), LABELS))
-        return found["model_label"].to_physical().to_list()
-
-    return _Labels(model, pairs, model_order(model.name, model.labels, model_labels, classify))
-
-
-@dataclass(eq=False)
-class _YesOrNo(Task[pl.DataFrame]):
-    model: Model
-    pairs: pl.DataFrame
-
-    @cached_property
-    def jobs(self) -> list[Job]:
-        probes = self.pairs.select(sentence=pl.format(QUESTION, *TEXTS), repeat=0)
-        return [
-            Job(self.model, "", probes, Options("yes_no"), partial(read_answers, kind="yes_no"))
-        ]
-
-    def result(self, *answered: pl.DataFrame) -> pl.DataFrame:
-        said = require_all(*answered)
-        return said.select(pl.col("answer").alias("model_answer"), "reply", "status")
-
-
-@dataclass(eq=False)
-class _Labels(Task[pl.DataFrame]):
-    model: Model
-    pairs: pl.DataFrame
-    order: Sequence[str]
-
-    @cached_property
-    def jobs(self) -> list[Job]:
-        probes = self.pairs.select(sentence=pl.struct(TEXTS).struct.json_encode(), repeat=0)
-        return [Job(self.model, "", probes, Options("label"), require_all)]
-
-    def result(self, *answered: pl.DataFrame) -> pl.DataFrame:
-        scores, order = answered[0]["logprobs"].list, self.order
-        labels = pl.Series("model_label", order, LABEL).gather(scores.arg_max())
-        shares = (scores.get(order.index(label)).exp().rename(f"p_{label}") for label in LABELS)
-        return pl.DataFrame([labels, *shares])
+    def answer(self, pairs: pl.DataFrame, quiet: bool) -> pl.DataFrame:
+        judged = self._gate.judge(pairs["premise"], quiet) if self._gate else None
+        with self._turn, Runner(self._options, quiet) as runner:
+            found = runner.result(Prediction(self._model, self._order, pairs, judged))
+        if judged is None:
+            return beside(pairs, found)
+        if not quiet:
+            tell(changes(found))
+        return beside(pairs, found.hstack(judged["category", "p_assertion"]))

@@ -11,6 +11,7 @@ from earcore.tables.text import as_html, grid
 
 KIND = "nli"
 NON_ASSERTIVE, ORDINARY, ASSERTIVE = "non-assertive", "ordinary", "ordinary, assertive part"
+UNTUNED = "none"  # an experiment's `mix` for a model as it was
 
 
 @dataclass(frozen=True, eq=False, repr=False)

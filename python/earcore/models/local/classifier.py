@@ -7,24 +7,66 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from earcore.models.local.batching import Batches, by_length, within_memory
 from earcore.models.local.skipping import skip_idle_tokens
-from earcore.models.local.tokens import require_window
 
 Pair = tuple[str, str]
 Encoded = dict[str, list[int]]
 
 _SAMPLE = [("It rains.", "It is wet all over town."), ("Go.", "No.")]
+_SLACK = 8  # tokens; a part of a text may be tokenized a little differently by itself
+
+
+class Windows:
+    """Cuts a premise that is too long for the model into overlapping parts."""
+
+    def __init__(self, config: PreTrainedConfig, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        positions = getattr(config.get_text_config(), "max_position_embeddings", None) or 0
+        limit = int(tokenizer.model_max_length)
+        # RoBERTa reserves two positions, and not every tokenizer says so.
+        window = positions - 2 if 0 < positions < limit else limit
+        self._size: int = window - tokenizer.num_special_tokens_to_add(pair=True)
+
+    def fit(self, premise: str, hypothesis: str) -> bool:
+        # An ASCII character makes at most one token, so most pairs need no tokenizing.
+        is_short = len(premise + hypothesis) + _SLACK < self._size
+        if is_short and premise.isascii() and hypothesis.isascii():
+            return True
+        return bool(len(self._encode(premise)) + len(self._encode(hypothesis)) <= self._size)
+
+    def of(self, premise: str, hypothesis: str) -> list[str]:
+        """The premise itself if it fits, and nothing if the hypothesis leaves too little room."""
+        if self.fit(premise, hypothesis):
+            return [premise]
+        ids, room = self._encode(premise), self._size - len(self._encode(hypothesis)) - _SLACK
+        if room < 2 * _SLACK:
+            return []
+        # A claim of up to half a window then stands whole in some window.
+        starts = range(0, max(1, len(ids) - room + room // 2), room // 2)
+        return [self._text(ids[start : start + room], hypothesis) for start in starts]
+
+    def _text(self, ids: list[int], hypothesis: str) -> str:
+        text: str = self._tokenizer.decode(ids)
+        return text if self.fit(text, hypothesis) else self._text(ids[:-_SLACK], hypothesis)
+
+    def _encode(self, text: str) -> list[int]:
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        return list(self._tokenizer(text, **options)["input_ids"])
 
 
 class PairClassifier:
+    """For one thread at a time, since the skipping remembers the current batch."""
+
     def __init__(self, model: PreTrainedModel, tokenizer: Any) -> None:
-        self.model, self.tokenizer, self._longest = model, tokenizer, 0
+        self.model, self.tokenizer = model, tokenizer
         if tokenizer.pad_token is None:
             tokenizer.pad_token = tokenizer.eos_token
-            model.config.pad_token_id = tokenizer.pad_token_id
+        # A decoder finds its last token by this id. Qwen's is only in its tokenizer.
+        for config in (model.config, model.config.get_text_config()):
+            config.pad_token_id = tokenizer.pad_token_id
         # A GPU waits for its kernels to be launched, and skipping would launch more.
         if model.device.type == "cpu":
             skip_idle_tokens(model, self.collate(self.encode(_SAMPLE)))
@@ -32,11 +74,6 @@ class PairClassifier:
     def encode(self, pairs: Sequence[Pair]) -> list[Encoded]:
         premises, hypotheses = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
         columns = self.tokenizer(premises, hypotheses, split_special_tokens=True, verbose=False)
-        for premise, ids in zip(premises, columns["input_ids"], strict=True):
-            if len(ids) > self._longest:
-                what = f"the pair that begins {premise[:60]!r}"
-                require_window(self.model, len(ids), what, self.tokenizer)
-                self._longest = len(ids)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def collate(self, rows: Sequence[Encoded]) -> dict[str, Tensor]:

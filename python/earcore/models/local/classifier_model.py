@@ -2,7 +2,10 @@
 
 import json
 from collections.abc import Iterable
+from copy import deepcopy
+from functools import cached_property
 from itertools import islice
+from threading import Lock
 
 import torch
 from transformers import AutoModelForSequenceClassification
@@ -12,13 +15,41 @@ from earcore.models import methods
 from earcore.models.budget import Budget
 from earcore.models.local.batching import within_memory
 from earcore.models.local.checkpoints import Checkpoint
-from earcore.models.local.classifier import PairClassifier
+from earcore.models.local.classifier import PairClassifier, Windows
 from earcore.models.local.packing import pack_linear_layers
 from earcore.models.protocol import Deliver, Model, Options, Reply, Request
 
-WINDOW = 20_000  # pairs that are sorted by length together
+SORTED_TOGETHER = 20_000  # pairs
+# Replies stored without this may belong to other pairs, since threads could mix them up.
+STORE_VERSION = 2
+
+
+class _Loaded:
+    """A checkpoint's tokenizer and weights, for one thread at a time."""
+
+    def __init__(self, checkpoint: Checkpoint, is_in_memory: bool) -> None:
+        self._checkpoint, self._is_in_memory, self.lock = checkpoint, is_in_memory, Lock()
+
+    @cached_property
+    def windows(self) -> Windows:
+        return Windows(self._checkpoint.config, self._checkpoint.tokenizer)
+
+    @cached_property
+    # Finding the idle tokens takes a backward pass, whatever mode the caller is in.
+    @torch.inference_mode(False)
+    def classifier(self) -> PairClassifier:
+        model = self._checkpoint.load(AutoModelForSequenceClassification)
+        if self._is_in_memory:
+            # Its owner may go on training it, which would change all weights but the packed ones.
+            model = deepcopy(model)
+        classifier = PairClassifier(model, self._checkpoint.tokenizer)
+        pack_linear_layers(model)
+        return classifier
+
+
 # The last classifier stays loaded, since programs call `predict` again and again.
-_loaded: dict[object, PairClassifier] = {}
+_last: dict[object, _Loaded] = {}
+_last_lock = Lock()
 
 
 class ClassifierModel(Model):
@@ -28,34 +59,46 @@ class ClassifierModel(Model):
         self._checkpoint = checkpoint
         self.labels = checkpoint.labels
         self.description = {"revision": checkpoint.revision, "dtype": checkpoint.dtype}
+        self._held: _Loaded | None = None
 
     def identity(self, options: Options) -> object:
         if options.kind != "label":
             raise ModelError(f"{self.name} is a classifier, and answers no prompts")
-        return ["hf", self._checkpoint.name, self.description, "label", 2]
+        return ["hf", self._checkpoint.name, self.description, "label", STORE_VERSION]
+
+    def windows(self, premise: str, hypothesis: str) -> list[str]:
+        loaded = self._loaded()
+        with loaded.lock:
+            return loaded.windows.of(premise, hypothesis)
+
+    def load(self) -> None:
+        """It then stays loaded, whatever other classifiers the program uses."""
+        self._held = self._loaded()
+        with self._held.lock:
+            _ = self._held.classifier
 
     def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
-        classifier, remaining = self._classifier(), iter(requests)
-        while window := list(islice(remaining, WINDOW)):
-            rows = classifier.encode([tuple(json.loads(q.prompt).values()) for q in window])
-            results = within_memory(classifier.run, rows, self._checkpoint.device)
-            with explaining(
-                f"cannot run {self.name}", RuntimeError, IndexError, raising=ModelError
+        loaded, remaining = self._loaded(), iter(requests)
+        while some := list(islice(remaining, SORTED_TOGETHER)):
+            pairs = [tuple(json.loads(request.prompt).values()) for request in some]
+            with (
+                loaded.lock,
+                explaining(f"cannot run {self.name}", RuntimeError, IndexError, raising=ModelError),
             ):
-                for batch in results:
-                    deliver([(window[i].key, self._reply(logprobs)) for i, logprobs in batch])
+                rows = loaded.classifier.encode(pairs)
+                for batch in within_memory(loaded.classifier.run, rows, self._checkpoint.device):
+                    deliver([(some[i].key, self._reply(logprobs)) for i, logprobs in batch])
 
     def _reply(self, logprobs: list[float]) -> Reply:
         return Reply(self.labels[logprobs.index(max(logprobs))], logprobs=logprobs)
 
-    # Finding the idle tokens takes a backward pass, whatever mode the caller is in.
-    @torch.inference_mode(False)
-    def _classifier(self) -> PairClassifier:
+    def _loaded(self) -> _Loaded:
+        if self._held:
+            return self._held
         checkpoint = self._checkpoint
         key = checkpoint.name, checkpoint.revision, checkpoint.dtype, checkpoint.device
-        if key not in _loaded:
-            _loaded.clear()
-            model = checkpoint.load(AutoModelForSequenceClassification)
-            _loaded[key] = PairClassifier(model, checkpoint.tokenizer)
-            pack_linear_layers(model)
-        return _loaded[key]
+        with _last_lock:
+            if key not in _last:
+                _last.clear()
+                _last[key] = _Loaded(checkpoint, not isinstance(self.origin.source, str))
+            return _last[key]

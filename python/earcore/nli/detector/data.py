@@ -4,14 +4,18 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 import polars as pl
 
-from earcore.core.errors import InputError, needing_extra, require_whole
+from earcore.core.errors import InputError, needing_extra
 from earcore.core.files import FilePath, read_text, replacing, require_writable
+from earcore.core.options import checks_keywords, with_defaults
 from earcore.core.progress import progress, tell
 from earcore.nli.detector.detecting import CATEGORIES, CATEGORY, detect
+from earcore.nli.options import DetectorOptions
 from earcore.nli.pairs import Pairs, sources_in
+from earcore.nli.training.options import DetectorTraining
 from earcore.tables.cells import tidy_text
 from earcore.tables.reading import read_table
 
@@ -65,30 +69,26 @@ def read_labelled(data: Pairs, split: str | None) -> pl.DataFrame:
     return pl.concat(frames)
 
 
+@checks_keywords
 def score_detector(
-    data: Pairs,
-    *,
-    split: str | None = None,
-    weights: FilePath | None = None,
-    device: str | None = None,
+    data: Pairs, *, split: str | None = None, **options: Unpack[DetectorOptions]
 ) -> pl.DataFrame:
     """The paper's table of precision and recall, for the detector and the `?`/`!` baseline.
 
     Args:
         data: Files or frames with `sentence` (or premise, or text) and `category`.
         split: For files with a `split` column, the one to score.
-        weights: As for `detect`.
-        device: As for `detect`.
 
     Returns:
         method, class (assertive, non-assertive, and their mean), precision, recall, f1 and n.
     """
     labelled, rows = read_labelled(data, split), []
     for method in ("detector", "?, !"):
-        found = detect(
-            labelled["sentence"], weights=weights, device=device, baseline=method != "detector"
+        found = detect(labelled["sentence"], baseline=method != "detector", **options)
+        # The gate leaves alone what the detector cannot judge, as it does an assertion.
+        truth, said = (
+            f["category"].fill_null("assertion") == "assertion" for f in (labelled, found)
         )
-        truth, said = (frame["category"] == "assertion" for frame in (labelled, found))
         for name, true, chosen in (("assertive", truth, said), ("non-assertive", ~truth, ~said)):
             hits, n, flagged = (int(flags.sum()) for flags in (true & chosen, true, chosen))
             shares = (hits / flagged if flagged else None, hits / n if n else None)
@@ -102,12 +102,10 @@ def score_detector(
     return pl.concat([classes, means]).sort("method", descending=True, maintain_order=True)
 
 
-def train_detector(
-    data: Pairs, out: FilePath, *, epochs: int = 3, seed: int = 0, device: str | None = None
-) -> None:
+@checks_keywords
+def train_detector(data: Pairs, out: FilePath, **options: Unpack[DetectorTraining]) -> None:
     """Train weights for `detect`. Of a file with a `split` column, only `train` is used."""
-    require_whole("epochs", epochs, 1)
-    require_whole("seed", seed, 0)
+    own = with_defaults(DetectorTraining, options)
     path = Path(out).expanduser()
     require_writable(path.parent)
     labelled = read_labelled(data, "train").unique(maintain_order=True)
@@ -117,7 +115,9 @@ def train_detector(
         from earcore.nli.detector import training as detector_training
 
     examples = labelled.with_columns(pl.col("category").to_physical()).rows()
-    with progress("Training", epochs * len(examples), quiet=False) as advance:
-        detector = detector_training.train_detector(examples, epochs, seed, device, advance)
+    with progress("Training", own["epochs"] * len(examples), quiet=False) as advance:
+        detector = detector_training.train_detector(
+            examples, own["epochs"], own["seed"], own["device"], advance
+        )
     with replacing(path) as draft:
         draft.write_bytes(detector.weights())

@@ -3,29 +3,30 @@
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import polars as pl
 
-from earcore.core.errors import InputError
+from earcore.core.errors import InputError, ModelError
 from earcore.core.files import FilePath
 from earcore.core.folders import claim, finished, frame_digest, unique_name
 from earcore.core.manifests import NliManifest
-from earcore.core.options import checks_keywords, with_defaults
+from earcore.core.options import changed, checks_keywords, with_defaults
 from earcore.core.progress import tell
 from earcore.models.loading import load_model
 from earcore.models.runner import Runner
 from earcore.nli.evaluating import Evaluation, Sets, as_list
 from earcore.nli.figures import accuracy_by_mix
-from earcore.nli.labels import Order
-from earcore.nli.pairs import TEXTS, Pairs, read_pairs
-from earcore.nli.results import Results, open_results
-from earcore.nli.training.finetuning import finetune, open_checkpoint
+from earcore.nli.options import Words
+from earcore.nli.pairs import TEXTS, Pairs, labelled_pairs
+from earcore.nli.results import UNTUNED, Results, open_results
+from earcore.nli.training.finetuning import finetune, open_checkpoint, recipe_record
 from earcore.nli.training.mixing import MIXES, mix_all
-from earcore.nli.training.options import TRAIN_ROWS, VALIDATION_ROWS, Recipe
+from earcore.nli.training.options import ExperimentOptions, MixOptions, Recipe
 from earcore.reporting.charts import save_figure
 
 TrainingSets = dict[str, tuple[pl.DataFrame, pl.DataFrame | None]]
@@ -41,17 +42,13 @@ def experiment(
     out: FilePath,
     data: Pairs | None = None,
     seeds: int | Sequence[int] = 3,
-    train: int = TRAIN_ROWS,
-    validation: int = VALIDATION_ROWS,
     keep_models: bool = False,
-    device: str | None = None,
-    labels: Order | None = None,
-    weights: FilePath | None = None,
-    **options: Unpack[Recipe],
+    **options: Unpack[ExperimentOptions],
 ) -> Results:
     """Fine-tune each model on each mix with each seed, score it ungated, and draw Figure 1.
 
     The same call resumes an interrupted one, and one with more models, mixes or seeds extends it.
+    A model that already does NLI is also scored as it is, under the mix `none`.
 
     Args:
         models: Each as `hf:NAME`.
@@ -61,44 +58,28 @@ def experiment(
         out: The folder for the results, `figure-1.svg`, and each run's own scores.
         data: The pairs to draw named mixes from.
         seeds: How many runs of each, counted up from `seed`, or a list of seeds.
-        train: As for `mix`.
-        validation: As for `mix`.
         keep_models: Keep each fine-tuned model, which is otherwise deleted once it is scored.
-        device: As for `finetune`.
-        labels: As for `read_pairs`.
-        weights: As for `detect`.
     """
-    first = with_defaults(Recipe, options)
+    first, device = with_defaults(Recipe, options), options.get("device")
     seed = first["seed"]
     numbers = as_list(range(seed, seed + seeds) if isinstance(seeds, int) else seeds, "seeds")
     recipes: list[Recipe] = [{**first, "seed": number} for number in numbers]
-    revisions = {name: open_checkpoint(name, device).revision for name in as_list(models, "models")}
-    sets = Sets.read(ordinary, non_assertive, labels, weights, device)
+    checkpoints = {name: open_checkpoint(name, device) for name in as_list(models, "models")}
+    sets = Sets.read(ordinary, non_assertive, options)
     folder, manifest = Path(out).expanduser(), sets.manifest()
-    training = _files([m for m in as_list(mixes, "mixes") if m not in MIXES], labels)
-    if named := [name for name in as_list(mixes, "mixes") if name in MIXES]:
-        if data is None:
-            raise InputError(f"the mix {named[0]} needs data to be drawn from")
-        drawn = mix_all(
-            data,
-            named,
-            train=train,
-            validation=validation,
-            evaluation=0,
-            seed=seed,
-            exclude=sets.pairs,
-            labels=labels,
-            weights=weights,
-            device=device,
-        )
-        training |= {m.name: (m.train, m.validation if validation else None) for m in drawn}
+    training = _training_sets(as_list(mixes, "mixes"), data, sets, options)
     claim(folder, manifest)
     runs = []
-    for model, (name, (pairs, valid)), recipe in product(revisions, training.items(), recipes):
+    for model in (name for name, own in checkpoints.items() if own.kind == "classifier"):
+        # A classifier for another task has no NLI answers until it is fine-tuned.
+        with suppress(ModelError):
+            untuned = Results(manifest, *_scored(model, sets, device, options.get("model_labels")))
+            runs.append(_labelled(untuned, model, UNTUNED, None))
+    for model, (name, (pairs, valid)), recipe in product(checkpoints, training.items(), recipes):
         own: NliManifest = {
             **manifest,
-            "model": {"name": model, "revision": revisions[model]},
-            "recipe": {**recipe, "mix": frame_digest(pairs.select(*TEXTS, "label"))},
+            "model": {"name": model, "revision": checkpoints[model].revision},
+            "recipe": {**recipe_record(recipe), "mix": frame_digest(pairs.select(*TEXTS, "label"))},
         }
         place = folder / "runs" / unique_name(own, model, f"{name} seed {recipe['seed']}")
         if not finished(place, own):
@@ -111,13 +92,10 @@ def experiment(
                 validation=valid,
                 evaluation=sets.pairs,
                 device=device,
+                model_labels=options.get("model_labels"),
                 **recipe,
             )
-            tuned = load_model(f"hf:{place / 'model'}", device=device)
-            with Runner({}, quiet=False) as runner:
-                found = runner.result(Evaluation(runner, [tuned], sets, None))
-            ungated = found.scores.filter(gated=False), found.pairs.drop("reason", "label")
-            Results(own, *ungated).save(place)
+            Results(own, *_scored(f"hf:{place / 'model'}", sets, device, None)).save(place)
             if not keep_models:
                 shutil.rmtree(place / "model")
         runs.append(_labelled(open_results(place), model, name, recipe["seed"]))
@@ -127,7 +105,30 @@ def experiment(
     return results
 
 
-def _files(paths: list[FilePath], labels: Order | None) -> TrainingSets:
+def _scored(
+    model: str, sets: Sets, device: str | None, model_labels: Words | None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The scores and the pairs, without the gate."""
+    with Runner({}, quiet=False) as runner:
+        models = [load_model(model, device=device)]
+        found = runner.result(Evaluation(runner, models, sets, model_labels))
+    return found.scores.filter(gated=False), found.pairs.drop("reason", "withheld", "label")
+
+
+def _training_sets(
+    mixes: list[Any], data: Pairs | None, sets: Sets, options: ExperimentOptions
+) -> TrainingSets:
+    training = _files([mix for mix in mixes if mix not in MIXES], options)
+    if named := [mix for mix in mixes if mix in MIXES]:
+        if data is None:
+            raise InputError(f"the mix {named[0]} needs data to be drawn from")
+        own = changed(MixOptions, {**options, "evaluation": 0})
+        for drawn in mix_all(data, named, exclude=sets.pairs, **own):
+            training[drawn.name] = drawn.train, drawn.validation if len(drawn.validation) else None
+    return training
+
+
+def _files(paths: list[FilePath], options: ExperimentOptions) -> TrainingSets:
     """Each training file, and the one named like it with `_valid`, if there is one."""
     training: TrainingSets = {}
     for given in paths:
@@ -135,16 +136,16 @@ def _files(paths: list[FilePath], labels: Order | None) -> TrainingSets:
             raise InputError(f"{given} is neither a file nor one of {', '.join(MIXES)}")
         path = Path(given).expanduser()
         valid = path.with_stem(f"{path.stem}_valid")
-        name = str(path) if path.stem in training else path.stem
+        name = str(path) if path.stem in [*training, UNTUNED] else path.stem
         training[name] = (
-            read_pairs(path, labels),
-            read_pairs(valid, labels) if valid.exists() else None,
+            labelled_pairs(path, options, is_main=False),
+            labelled_pairs(valid, options, is_main=False) if valid.exists() else None,
         )
     return training
 
 
-def _labelled(run: Results, model: str, mix: str, seed: int) -> Results:
-    head = {"model": pl.lit(model), "mix": pl.lit(mix), "seed": pl.lit(seed)}
+def _labelled(run: Results, model: str, mix: str, seed: int | None) -> Results:
+    head = {"model": pl.lit(model), "mix": pl.lit(mix), "seed": pl.lit(seed, pl.Int64)}
     scores, pairs = (
         f.select(**head).join(f.drop("model"), how="cross", maintain_order="right")
         for f in (run.scores, run.pairs)

@@ -1,7 +1,7 @@
 """Fine-tuning any sequence classifier on NLI pairs."""
 
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -9,11 +9,14 @@ from earcore.core.errors import InputError, ModelError, explaining, needing_extr
 from earcore.core.files import FilePath
 from earcore.core.folders import claim, finish, finished, frame_digest
 from earcore.core.manifests import TunedManifest, stamp
-from earcore.core.options import checks_keywords, with_defaults
+from earcore.core.options import changed, checks_keywords, with_defaults
 from earcore.core.progress import progress, tell
-from earcore.nli.labels import LABELS, Order, given_order, model_order
-from earcore.nli.pairs import TEXTS, Pairs, premise_key, premise_keys, read_pairs
-from earcore.nli.training.options import Recipe
+from earcore.nli.detector.detecting import CATEGORIES, IS_ASSERTIVE, Gate
+from earcore.nli.labels import LABELS, given_order, model_order
+from earcore.nli.options import GateOptions, Words
+from earcore.nli.pairs import TEXTS, Pairs, labelled_pairs, premise_key, premise_keys, three_way
+from earcore.nli.predicting import predict
+from earcore.nli.training.options import FinetuneOptions, Recipe
 
 with needing_extra("local", "fine-tuning"):
     import torch
@@ -21,7 +24,7 @@ with needing_extra("local", "fine-tuning"):
     from transformers import AutoModelForSequenceClassification
 
     from earcore.models.local.checkpoints import Checkpoint
-    from earcore.models.local.classifier import PairClassifier
+    from earcore.models.local.classifier import PairClassifier, Windows
     from earcore.nli.training.loop import Examples, Training, processes_on
 
 
@@ -33,15 +36,13 @@ def finetune(
     *,
     validation: Pairs | None = None,
     evaluation: Pairs | None = None,
-    device: str | None = None,
-    labels: Order | None = None,
-    model_labels: Order | None = None,
     quiet: bool = False,
-    **options: Unpack[Recipe],
+    **options: Unpack[FinetuneOptions],
 ) -> TunedManifest:
-    """Fine-tune with the paper's settings, and save a Transformers folder with named labels.
+    """Fine-tune a classifier, and save it as a Transformers folder with named labels.
 
-    The same call resumes an interrupted one, and returns at once after a finished one.
+    The defaults are the paper's settings. The same call resumes an interrupted one, and returns at
+    once after a finished one.
 
     Args:
         model: `hf:NAME`. One that is no NLI model yet gets a new head.
@@ -50,39 +51,44 @@ def finetune(
         validation: Scored after each epoch, without the gate.
         evaluation: Sets that the model will be judged on. Training pairs whose premise stands in
             them, or in `validation`, are left out.
-        device: By default a GPU if there is one, with mixed precision.
-        labels: As for `read_pairs`.
-        model_labels: As for `predict`.
         quiet: Show no progress.
 
     Returns:
         The folder's manifest, with `left_out` and each epoch's `validation_accuracy`.
     """
-    recipe = with_defaults(Recipe, options)
-    valid = None if validation is None else read_pairs(validation, labels)
-    pairs = read_pairs(train, labels)
-    kept = _without_leaks(pairs, [valid, evaluation])
-    checkpoint = open_checkpoint(model, device)
-    sets = [kept] if valid is None else [kept, valid]
-    order_given = model_labels and given_order(model_labels, "model_labels")
+    recipe, model_labels = with_defaults(Recipe, options), options.get("model_labels")
+    pairs = three_way(labelled_pairs(train, options))
+    valid = None if validation is None else labelled_pairs(validation, options, is_main=False)
+    kept = _without_leaks(pairs, [valid, evaluation], options)
+    checkpoint = open_checkpoint(model, options.get("device"))
+    sets = [_fitting(three_way(rows), checkpoint) for rows in (kept, valid) if rows is not None]
+    order_given = model_labels and given_order(model_labels, "model_labels", [LABELS])
+    is_distilled = _is_distilled(sets[0], options)
     manifest: TunedManifest = {
         **stamp(),
         "kind": "model",
         "model": {"name": model, "revision": checkpoint.revision, "labels": order_given},
         "data": [frame_digest(rows.select(*TEXTS, "label")) for rows in sets],
-        "recipe": dict(recipe),
-        "pairs": len(kept),
-        "left_out": len(pairs) - len(kept),
+        "recipe": recipe_record(recipe),
+        "pairs": len(sets[0]),
+        "left_out": len(pairs) - len(sets[0]),
     }
+    if recipe["distil"]:
+        manifest["data"].append(frame_digest(is_distilled.to_frame()))
     folder = Path(out).expanduser()
     if done := finished(folder, manifest):
         return done
+    if recipe["distil"] and checkpoint.kind != "classifier":
+        raise InputError(f"distil (--distil) needs a model that already does NLI, unlike {model}")
+    taught = _original_shares(model, sets[0].filter(is_distilled), options, quiet)
     processes = processes_on(checkpoint.device)
     if processes.num_processes > 1:
         checkpoint.device = processes.device
     torch.manual_seed(recipe["seed"])
     classifier, order = _load(checkpoint, model_labels)
     examples = [_examples(classifier, rows, order) for rows in sets]
+    for row, shares in zip(is_distilled.arg_true(), taught.select(order).rows(), strict=True):
+        examples[0].targets[row] = shares
     if processes.is_main_process:
         claim(folder, manifest)
     saved = folder / "checkpoint.safetensors.state"
@@ -91,7 +97,7 @@ def finetune(
     ):
         training = Training(classifier, recipe, saved)
         is_quiet = quiet or not processes.is_main_process
-        with progress(f"Training {model}", training.steps(len(kept)), is_quiet) as advance:
+        with progress(f"Training {model}", training.steps(len(sets[0])), is_quiet) as advance:
             training.run(examples[0], None if valid is None else examples[1], advance)
         manifest["validation_accuracy"] = training.accuracies
         if processes.is_main_process:
@@ -103,14 +109,21 @@ def finetune(
     return {**manifest, "complete": True}
 
 
+def recipe_record(recipe: Recipe) -> dict[str, Any]:
+    """For a manifest. A switch that is off is left out, as it was before it existed."""
+    return {name: value for name, value in recipe.items() if value is not False}
+
+
 def open_checkpoint(model: str, device: str | None) -> Checkpoint:
     if not (isinstance(model, str) and model.startswith("hf:")):
         raise InputError(f"only a model named as hf:NAME can be fine-tuned, not {model!r}")
     return Checkpoint(model.removeprefix("hf:"), device, "float32")
 
 
-def _without_leaks(pairs: pl.DataFrame, held_out: list[Pairs | None]) -> pl.DataFrame:
-    keys = [premise_keys(data) for data in held_out if data is not None]
+def _without_leaks(
+    pairs: pl.DataFrame, held_out: list[Pairs | None], options: FinetuneOptions
+) -> pl.DataFrame:
+    keys = [premise_keys(data, options) for data in held_out if data is not None]
     is_leak = premise_key().is_in(pl.concat([pl.Series(dtype=pl.String), *keys]).implode())
     leaks = pairs.filter(is_leak).select(premise_key()).to_series()
     if len(leaks) == len(pairs):
@@ -123,7 +136,43 @@ def _without_leaks(pairs: pl.DataFrame, held_out: list[Pairs | None]) -> pl.Data
     return pairs.filter(~is_leak)
 
 
-def _load(checkpoint: Checkpoint, given: Order | None) -> tuple[PairClassifier, list[str]]:
+def _fitting(pairs: pl.DataFrame, checkpoint: Checkpoint) -> pl.DataFrame:
+    """A part of a premise need not have the label of the whole, so long pairs are left out."""
+    windows = Windows(checkpoint.config, checkpoint.tokenizer)
+    kept = pairs.filter(pl.Series([windows.fit(*pair) for pair in pairs.select(TEXTS).rows()]))
+    if kept.is_empty():
+        raise InputError(f"every pair is longer than hf:{checkpoint.name} can read")
+    if len(kept) < len(pairs):
+        tell(f"Left out {len(pairs) - len(kept):,} pairs that are longer than the model can read.")
+    return kept
+
+
+def _is_distilled(pairs: pl.DataFrame, options: FinetuneOptions) -> pl.Series:
+    """The pairs whose premise asserts. A mix says which they are, and otherwise the detector."""
+    is_mix = (
+        "category" in pairs.columns and pairs["category"].cast(pl.String).is_in(CATEGORIES).all()
+    )
+    if options.get("distil") and not is_mix:
+        return Gate(options).judge(pairs["premise"]).select(IS_ASSERTIVE).to_series()
+    for name in changed(GateOptions, options).keys() - {"device"}:
+        raise InputError(f"{name} (--{name}) has an effect only with distil, on pairs from no mix")
+    if options.get("distil"):
+        return pairs["category"].cast(pl.String).fill_null("assertion") == "assertion"
+    return pl.repeat(False, len(pairs), eager=True)
+
+
+def _original_shares(
+    model: str, pairs: pl.DataFrame, options: FinetuneOptions, quiet: bool
+) -> pl.DataFrame:
+    """The model's probability of each label. The answer store keeps them for the next run."""
+    if pairs.is_empty():
+        return pl.DataFrame(schema=LABELS)
+    own: Any = {name: options.get(name) for name in ("device", "model_labels")}
+    found = predict(pairs.select(TEXTS), model, gate=False, quiet=quiet, **own)
+    return found.select(**{label: f"p_{label}" for label in LABELS})
+
+
+def _load(checkpoint: Checkpoint, given: Words | None) -> tuple[PairClassifier, list[str]]:
     """The model with three named labels, in the order that it knows, if it knows one."""
     names = {"id2label": dict(enumerate(LABELS)), "problem_type": None}
     model = checkpoint.load(
@@ -146,5 +195,5 @@ def _load(checkpoint: Checkpoint, given: Order | None) -> tuple[PairClassifier, 
 
 
 def _examples(classifier: PairClassifier, pairs: pl.DataFrame, order: list[str]) -> Examples:
-    labels = [order.index(label) for label in pairs["label"]]
-    return Examples(classifier.encode(pairs.select(TEXTS).rows()), labels)
+    targets = [tuple(float(label == own) for own in order) for label in pairs["label"]]
+    return Examples(classifier.encode(pairs.select(TEXTS).rows()), targets)

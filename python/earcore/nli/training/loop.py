@@ -20,15 +20,22 @@ from torch.nn.parallel import DistributedDataParallel
 from transformers import PreTrainedModel
 
 from earcore.models.local.classifier import Encoded, PairClassifier
+from earcore.nli.precision import training_dtype
 from earcore.nli.training.options import Recipe
 
 CHECKPOINT_SECONDS = 180
+ROWS_IN_A_PASS = 16
 
 
 @dataclass(frozen=True)
 class Examples:
     rows: Sequence[Encoded]
-    labels: Sequence[int]
+    targets: list[tuple[float, ...]]
+    """Each row's probability of each label."""
+
+    @property
+    def labels(self) -> list[int]:
+        return [shares.index(max(shares)) for shares in self.targets]
 
 
 def processes_on(device: torch.device) -> PartialState:
@@ -37,13 +44,6 @@ def processes_on(device: torch.device) -> PartialState:
     An Accelerator would fix the device and the precision for the rest of the user's program.
     """
     return PartialState(cpu=device.type == "cpu" and "WORLD_SIZE" in os.environ)
-
-
-def _mixed_precision(device: torch.device) -> torch.dtype | None:
-    if device.type != "cuda":
-        return None
-    has_bfloat = torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if has_bfloat else torch.float16
 
 
 @contextmanager
@@ -75,7 +75,9 @@ class Training:
     def __init__(self, classifier: PairClassifier, recipe: Recipe, checkpoint: Path) -> None:
         self._classifier, self._recipe, self._checkpoint = classifier, recipe, checkpoint
         self._device = device = classifier.model.device
-        self._processes, self._precision = processes_on(device), _mixed_precision(device)
+        self._processes = processes_on(device)
+        on_cpu = torch.bfloat16 if recipe["bfloat16"] else None
+        self._precision = on_cpu if device.type == "cpu" else training_dtype(device)
         self._scaler = torch.GradScaler(device.type, enabled=self._precision == torch.float16)
         self.step = 0
         self.accuracies: list[float] = []
@@ -109,12 +111,13 @@ class Training:
             self.steps(len(train.rows)),
             time.monotonic(),
         )
-        a_epoch = steps // self._recipe["epochs"]
-        for epoch in range(self.step // a_epoch, self._recipe["epochs"]):
+        per_epoch = steps // self._recipe["epochs"]
+        for epoch in range(self.step // per_epoch, self._recipe["epochs"]):
             order = list(range(len(train.rows)))
             random.Random(f"{self._recipe['seed']} {epoch}").shuffle(order)
-            self._model.train()
-            for start in range(self.step % a_epoch * size, len(order), size):
+            # Dropout would pull a distilled model away from the answers that it should keep.
+            self._model.train(not self._recipe["distil"])
+            for start in range(self.step % per_epoch * size, len(order), size):
                 if time.monotonic() - saved > CHECKPOINT_SECONDS:
                     self._save()
                     saved = time.monotonic()
@@ -136,17 +139,31 @@ class Training:
         # A process with no share of a short batch must still take part in the step.
         share = batch[rank::processes] or batch[:1]
         weight = processes / len(batch) if rank < len(batch) else 0.0
-        inputs = self._classifier.collate([train.rows[i] for i in share])
-        labels = torch.tensor([train.labels[i] for i in share], device=self._device)
-        with torch.autocast("cuda", self._precision) if self._precision else nullcontext():
-            logits = self._model(**inputs).logits.float()
-        self._scaler.scale(cross_entropy(logits, labels, reduction="sum") * weight).backward()
+        with (
+            torch.autocast(self._device.type, self._precision) if self._precision else nullcontext()
+        ):
+            loss = torch.stack(
+                [self._loss(train, part) for part in self._passes(train, share)]
+            ).sum()
+        self._scaler.scale(loss * weight).backward()
         self._scaler.unscale_(self._adam)
         torch.nn.utils.clip_grad_norm_(self._parameters, 1)
         self._adam.param_groups[0]["lr"] = self._recipe["learning_rate"] * remaining
         self._scaler.step(self._adam)
         self._scaler.update()
         self._adam.zero_grad()
+
+    def _passes(self, train: Examples, batch: list[int]) -> list[list[int]]:
+        """A CPU takes a large batch in parts of like length, which have little padding."""
+        if self._device.type != "cpu" or self._processes.num_processes > 1:
+            return [batch]
+        order = sorted(batch, key=lambda i: len(train.rows[i]["input_ids"]))
+        return [order[at : at + ROWS_IN_A_PASS] for at in range(0, len(order), ROWS_IN_A_PASS)]
+
+    def _loss(self, train: Examples, batch: list[int]) -> torch.Tensor:
+        logits = self._model(**self._classifier.collate([train.rows[i] for i in batch])).logits
+        targets = torch.tensor([train.targets[i] for i in batch], device=self._device)
+        return cross_entropy(logits.float(), targets, reduction="sum")
 
     def _save(self) -> None:
         """As safetensors: accelerate's own checkpoints are pickles."""

@@ -1,20 +1,28 @@
-"""The paper's fine-tuning sets, from any NLI data."""
+"""Fine-tuning sets from any NLI data: the paper's eight, and the recommended one."""
 
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
 import polars as pl
 
-from earcore.core.errors import InputError, require_choice, require_whole
+from earcore.core.errors import InputError, require_choice
 from earcore.core.files import FilePath
-from earcore.core.options import checks_keywords
-from earcore.nli.detector.detecting import IS_ASSERTIVE, detect
-from earcore.nli.labels import LABEL, LABELS, Order
-from earcore.nli.pairs import Pairs, premise_key, premise_keys, read_pairs
-from earcore.nli.training.options import TRAIN_ROWS, VALIDATION_ROWS
+from earcore.core.options import checks_keywords, with_defaults
+from earcore.nli.detector.detecting import CATEGORY, IS_ASSERTIVE, Gate
+from earcore.nli.labels import LABEL, LABELS
+from earcore.nli.pairs import Pairs, labelled_pairs, premise_key, premise_keys, three_way
+from earcore.nli.training.options import MixOptions
+from earcore.nli.training.rewording import reworded
 from earcore.tables.writing import write_table
+
+MOST_REPEATS = 3
+# One short sentence, which decides its hypothesis.
+_IS_PLAIN = (pl.col("label") != "neutral") & pl.col("premise").str.contains(
+    r"^[A-Z][\w ,'-]{10,120}\.$"
+)
 
 
 @dataclass(frozen=True)
@@ -24,13 +32,18 @@ class Shares:
     non_assertive: float = 0
     """Of the neutral pairs, the share that is neutral because its premise is none."""
     assertive_neutral: float = 0
+    added: float = 0
+    """Of all rows, the share of non-assertive pairs that come on top of the balanced ones."""
+    reworded: float = 0
+    """Likewise, of questions and commands that are made from assertions."""
 
 
-MIXES = {
+PAPER_MIXES = {
     "mnli_u": Shares(),
     **{f"ec{ec}_n{n}": Shares(ec / 3, n / 3) for ec in (1, 2) for n in (1, 2, 3)},
     "gkr_a": Shares(1, 0, 1),
 }
+MIXES = PAPER_MIXES | {"full": Shares(1, 0, 1, added=0.35, reworded=0.05)}
 
 
 @dataclass(frozen=True)
@@ -63,55 +76,38 @@ def mix(
     *,
     assertive: float | None = None,
     non_assertive: float | None = None,
-    train: int = TRAIN_ROWS,
-    validation: int = VALIDATION_ROWS,
-    evaluation: int | None = None,
-    seed: int = 0,
     exclude: Pairs | None = None,
-    labels: Order | None = None,
-    weights: FilePath | None = None,
-    device: str | None = None,
+    **options: Unpack[MixOptions],
 ) -> Mix:
-    """Draw a balanced fine-tuning set. Non-assertive pairs of all three labels become neutral.
+    """Draw a fine-tuning set. Non-assertive pairs of all three labels become neutral.
+
+    The same data and seed give the same sets, in whatever order the rows come.
 
     Args:
         data: Anything that `read_pairs` takes.
-        name: mnli_u, gkr_a, or ec1 or ec2 with n1 to n3, as in the default, ec1_n3.
+        name: `full`, which is recommended, or one of the paper's: mnli_u, gkr_a, or ec1 or ec2
+            with n1 to n3. By default ec1_n3.
         assertive: In place of a name: the share of entailments and contradictions whose premise
             must be an assertion. The rest is drawn without regard to that.
         non_assertive: And the share of neutral pairs whose premise must be none.
-        train: Rows to train on.
-        validation: Rows to validate on.
-        evaluation: Rows of the GKR-n style set. By default half as many as `validation`.
-        seed: The same data and seed give the same sets, in whatever order the rows come.
         exclude: Evaluation sets, whose premises are left out.
-        labels: As for `read_pairs`.
-        weights: As for `detect`.
-        device: As for `detect`.
     """
-    name, shares = _recipe(name, assertive, non_assertive)
-    pool = Pool(read_pairs(data, labels), seed, exclude, weights, device)
-    return pool.draw(name, shares, train, validation, evaluation)
+    recipe = _recipe(name, assertive, non_assertive)
+    return Pool(data, exclude, options).draw(*recipe)
 
 
 @checks_keywords
 def mix_all(
     data: Pairs,
-    names: Sequence[str] = tuple(MIXES),
+    names: Sequence[str] = tuple(PAPER_MIXES),
     *,
-    train: int = TRAIN_ROWS,
-    validation: int = VALIDATION_ROWS,
-    evaluation: int | None = None,
-    seed: int = 0,
     exclude: Pairs | None = None,
-    labels: Order | None = None,
-    weights: FilePath | None = None,
-    device: str | None = None,
+    **options: Unpack[MixOptions],
 ) -> list[Mix]:
     """`mix` for each name, by default the paper's eight. They share their evaluation set."""
     recipes = [_recipe(name, None, None) for name in names]
-    pool = Pool(read_pairs(data, labels), seed, exclude, weights, device)
-    return [pool.draw(*recipe, train, validation, evaluation) for recipe in recipes]
+    pool = Pool(data, exclude, options)
+    return [pool.draw(*recipe) for recipe in recipes]
 
 
 def _recipe(name: str | None, *fractions: float | None) -> tuple[str, Shares]:
@@ -127,40 +123,33 @@ def _recipe(name: str | None, *fractions: float | None) -> tuple[str, Shares]:
 class Pool:
     """Distinct pairs in a seeded order of their premises, classified only as far as is needed."""
 
-    def __init__(
-        self,
-        pairs: pl.DataFrame,
-        seed: int,
-        exclude: Pairs | None,
-        weights: FilePath | None,
-        device: str | None,
-    ) -> None:
-        require_whole("seed", seed, 0)
-        self._weights, self._device = weights, device
+    def __init__(self, data: Pairs, exclude: Pairs | None, options: MixOptions) -> None:
+        self._options, self._gate = with_defaults(MixOptions, options), Gate(options)
+        pairs = three_way(labelled_pairs(data, options))
         kept = [name for name in ("id", "genre") if name in pairs.columns]
         pairs = pairs.select("premise", "hypothesis", "label", "written_as", *kept, premise_key())
+        self._columns = [*pairs.columns[:-1], "category"]
         if exclude is not None:
-            pairs = pairs.filter(~pl.col("premise_key").is_in(premise_keys(exclude).implode()))
+            pairs = pairs.filter(
+                ~pl.col("premise_key").is_in(premise_keys(exclude, options).implode())
+            )
         # Of a pair that stands twice, the copy with its first label stays.
         is_relabelled = pl.col("label").ne_missing(pl.col("written_as"))
         pairs = pairs.sort("premise_key", "hypothesis", is_relabelled, "label", "premise")
         pairs = pairs.unique(["premise_key", "hypothesis"], keep="first", maintain_order=True)
-        draws, premise = random.Random(seed), pairs["premise_key"].rle_id()
+        draws, premise = random.Random(self._options["seed"]), pairs["premise_key"].rle_id()
         ranks, lots = (draws.sample(range(n), n) for n in (premise.n_unique(), len(pairs)))
         self._pairs = pairs.with_columns(
             pl.col("written_as").fill_null(pl.col("label")),
             rank=pl.Series(ranks, dtype=pl.Int64).gather(premise),
             lot=pl.Series(lots, dtype=pl.Int64),
         ).sort("rank", "lot")
-        self._judged = self._pairs.clear().with_columns(detect([]))
+        self._judged = self._pairs.clear().with_columns(self._gate.judge(pairs["premise"].clear()))
 
-    def draw(
-        self, name: str, shares: Shares, train: int, validation: int, evaluation: int | None
-    ) -> Mix:
-        require_whole("train", train, 1)
-        require_whole("validation", validation, 0)
+    def draw(self, name: str, shares: Shares) -> Mix:
+        train, validation = self._options["train"], self._options["validation"]
+        evaluation = self._options["evaluation"]
         evaluation = validation // 2 if evaluation is None else evaluation
-        require_whole("evaluation", evaluation, 0)
         rows = 2 * (train + validation + evaluation)
         while True:
             missing: dict[str, int] = {}
@@ -170,10 +159,10 @@ class Pool:
             # In the order of premises, validation uses few of them, and leaves the rest to train.
             valid = _balanced(rest, shares, validation, missing)
             rest = rest.join(valid, on="rank", how="anti").sort("lot")
-            sets = _balanced(rest, shares, train, missing), valid, _as_neutral(held)
+            repeats = MOST_REPEATS if rows >= len(self._pairs) else 1
+            sets = _balanced(rest, shares, train, missing, repeats), valid, _as_neutral(held)
             if not missing:
-                inner = ["premise_key", "rank", "lot", "p_assertion"]
-                training, valid, held = (frame.sort("lot").drop(inner) for frame in sets)
+                training, valid, held = (frame.sort("lot")[self._columns] for frame in sets)
                 return Mix(name, training, valid, held.with_columns(verified=False))
             if rows >= len(self._pairs):
                 lacks = " and ".join(f"{n:,} {kind}" for kind, n in missing.items())
@@ -182,15 +171,18 @@ class Pool:
 
     def _first(self, rows: int) -> pl.DataFrame:
         fresh = self._pairs.head(rows).slice(len(self._judged))
-        found = detect(fresh["premise"], weights=self._weights, device=self._device)
+        found = self._gate.judge(fresh["premise"])
         self._judged = pl.concat([self._judged, fresh.with_columns(found)])
         return self._judged.head(rows)
 
 
 def _balanced(
-    rows: pl.DataFrame, shares: Shares, size: int, missing: dict[str, int]
+    rows: pl.DataFrame, shares: Shares, size: int, missing: dict[str, int], repeats: int = 1
 ) -> pl.DataFrame:
-    parts = []
+    """Where non-assertive pairs are too few for `shares.added`, each may stand `repeats` times."""
+    added, made = round(shares.added * size), round(shares.reworded * size)
+    repeated = pl.concat([rows.filter(~IS_ASSERTIVE)] * repeats)
+    parts = [_as_neutral(_take(repeated, "non-assertive", pl.lit(True), added, missing))]
 
     def take(kind: str, condition: pl.Expr, n: int) -> pl.DataFrame:
         nonlocal rows
@@ -198,7 +190,7 @@ def _balanced(
         rows = rows.join(taken, on="lot", how="anti", maintain_order="left")
         return taken
 
-    sizes = {label: (size + 2 - i) // 3 for i, label in enumerate(LABELS)}
+    sizes = {label: (size - added - made + 2 - i) // 3 for i, label in enumerate(LABELS)}
     relabelled = round(shares.non_assertive * sizes["neutral"])
     parts.append(_as_neutral(take("non-assertive", ~IS_ASSERTIVE, relabelled)))
     for label, n in sizes.items():
@@ -207,7 +199,19 @@ def _balanced(
         # Unfiltered pairs go first, or they would be drawn from what the filter left over.
         parts.append(take(label, has_label, n - assertive - is_neutral * relabelled))
         parts.append(take(f"assertive {label}", has_label & IS_ASSERTIVE, assertive))
+    if made:
+        parts.append(
+            _reworded(
+                _take(pl.concat(parts).sort("lot"), "plain assertive", _IS_PLAIN, made, missing)
+            )
+        )
     return pl.concat(parts)
+
+
+def _reworded(rows: pl.DataFrame) -> pl.DataFrame:
+    made = [reworded(premise, random.Random(lot)) for premise, lot in rows["premise", "lot"].rows()]
+    schema = pl.Schema({"premise": pl.String(), "category": CATEGORY})
+    return _as_neutral(rows.with_columns(pl.DataFrame(made, schema, orient="row")))
 
 
 def _take(

@@ -1,21 +1,48 @@
-"""The options of fine-tuning. The defaults are the paper's."""
+"""The options of mixes and fine-tuning. The defaults are the paper's."""
 
 from typing import Annotated, TypedDict
 
 from annotated_types import Ge, Gt
 
 from earcore.core.options import Option
+from earcore.nli.options import Device, FileOptions, GateOptions, ModelLabels
 
-TRAIN_ROWS, VALIDATION_ROWS = 6000, 600
+
+class Seed(TypedDict, total=False):
+    seed: Annotated[int, Ge(0), Option("The seed of everything that is drawn at random.", 0)]
 
 
-class Recipe(TypedDict, total=False):
+class DetectorTraining(Seed, Device, total=False):
+    epochs: Annotated[int, Ge(1), Option("How many passes over the sentences.", 3)]
+
+
+class Recipe(Seed, total=False):
     epochs: Annotated[int, Ge(1), Option("How many passes over the training pairs.", 2)]
     batch_size: Annotated[int, Ge(1), Option("Pairs in a step, over all GPUs.", 8)]
     learning_rate: Annotated[float, Gt(0), Option("The first step's. It falls linearly.", 2e-5)]
-    seed: Annotated[int, Ge(0), Option("Seeds the pairs' order, dropout and a new head.", 0)]
+    distil: Annotated[
+        bool,
+        Option("Where a premise asserts, learn the original model's own probabilities.", False),
+    ]
+    bfloat16: Annotated[
+        bool, Option("On a CPU, train in mixed precision, as a GPU always does.", False)
+    ]
 
 
 class Sizes(TypedDict, total=False):
-    train: Annotated[int, Option("Rows of a mix to train on.", TRAIN_ROWS)]
-    validation: Annotated[int, Option("Rows of a mix to validate on.", VALIDATION_ROWS)]
+    train: Annotated[int, Ge(1), Option("Rows of a mix to train on.", 6000)]
+    validation: Annotated[int, Ge(0), Option("Rows of a mix to validate on.", 600)]
+
+
+class MixOptions(Sizes, Seed, FileOptions, GateOptions, total=False):
+    evaluation: Annotated[
+        int | None, Ge(0), Option("Rows of the GKR-n style set. By default half of validation.")
+    ]
+
+
+class FinetuneOptions(Recipe, FileOptions, ModelLabels, GateOptions, total=False):
+    pass
+
+
+class ExperimentOptions(Sizes, FinetuneOptions, total=False):
+    pass
