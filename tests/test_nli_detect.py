@@ -124,3 +124,14 @@ def test_a_mix_follows_its_seed_and_avoids_excluded_premises():
 def test_too_few_rows_are_counted():
     with pytest.raises(InputError, match="27 non-assertive pairs are missing"):
         nli.mix(ASSERTIONS, "ec1_n3", **SIZES)
+
+
+def test_the_full_mix_has_ordinary_neutrals_and_made_questions():
+    train = nli.mix([ASSERTIONS, QUESTIONS.head(15)], "full", train=100, validation=0).train
+    assertive = train.filter(category="assertion")
+    assert assertive["label"].value_counts()["count"].to_list() == [20] * 3
+    others = train.filter(pl.col("category") != "assertion")
+    assert others["label"].to_list() == ["neutral"] * 40
+    made = others.filter(~pl.col("premise").is_in(QUESTIONS["premise"].implode()))
+    assert len(made) == 5
+    assert nli.detect(made["premise"])["category"].to_list() == made["category"].to_list()

@@ -79,3 +79,53 @@ def test_the_papers_files(shared):
         assert (pairs.filter(label="contradiction")["written_as"] == "contradiction").mean() > 0.9
     assert len(nli.read_pairs(shared / "nli/published/mnli_goldstandardpairs.csv")) == 1219
     assert len(nli.read_pairs(shared / "nli/mnli_validation_matched.csv")) == 9815
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ["pair_ID", "sentence_A", "sentence_B", "entailment_judgment"],  # SICK
+        ["index", "prem", "hyp", "label"],  # TaxiNLI
+        ["uid", "context", "hypothesis", "label"],  # ANLI
+    ],
+)
+def test_the_columns_of_standard_files(header):
+    rows = FRAME.with_columns(pl.col("label").str.to_uppercase()).with_row_index()
+    pl.DataFrame(rows.rows(), header, orient="row").write_csv("pairs.txt", separator="\t")
+    assert read("pairs.txt") == ROWS
+
+
+def test_glues_snli_ends_each_row_in_its_gold_label():
+    assert read(Path(__file__).parent / "cases/nli/ragged.tsv") == [
+        ("A dog ran.", "A pet ran.", "neutral"),
+        ("She left.", "She stayed.", "contradiction"),
+    ]
+
+
+def test_an_option_names_any_other_column():
+    own = FRAME.rename({"premise": "Source Text", "label": "verdict"}).with_columns(label=7)
+    assert read(own, columns="premise=Source Text, label=verdict") == ROWS
+    assert read(FRAME, columns={"premise": "hypothesis", "hypothesis": "premise"})[1] == (
+        "It is cold.",
+        "It rains.",
+        "neutral",
+    )
+    with pytest.raises(InputError, match="lacks the column 'txt'"):
+        read(FRAME, columns="premise=txt")
+    with pytest.raises(InputError, match="not 'text'"):
+        read(FRAME, columns="text=premise")
+
+
+@pytest.mark.parametrize(
+    ("cells", "order"),
+    [
+        (["entailment", "not_entailment"], None),
+        (["entailment", "non-entailment"], None),
+        ([0, 1], "entailment,not_entailment"),
+    ],
+)
+def test_two_way_labels(cells, order):
+    pairs = FRAME.head(2).with_columns(label=pl.Series(cells))
+    assert [row[2] for row in read(pairs, labels=order)] == ["entailment", "not_entailment"]
+    with pytest.raises(InputError, match="needs all three labels"):
+        nli.mix(pairs, labels=order)

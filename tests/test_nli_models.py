@@ -6,6 +6,7 @@ import torch
 import transformers
 from conftest import NLI_MODEL
 from nli_data import ASSERTIONS, NON_ASSERTIVE, ORDINARY, QUESTIONS
+from safetensors.torch import load_file, save_file
 from service import completion
 from tiny import saved, tiny, tokenizer_of
 
@@ -13,7 +14,10 @@ import earcore
 from earcore import nli
 from earcore.core.errors import BudgetError, InputError, ModelError
 from earcore.core.intervals import clustered_share
-from earcore.models.local.classifier import PairClassifier
+from earcore.models.local.classifier import PairClassifier, Windows
+from earcore.nli.detector.detecting import SHIPPED_WEIGHTS
+from earcore.reporting.charts import as_svg
+from earcore.reports import Report
 
 pytestmark = pytest.mark.slow
 
@@ -68,9 +72,53 @@ def test_labels_that_fit_no_order_must_be_given():
         earcore.probe("starter", model)
 
 
-def test_a_pair_beyond_the_window_is_an_error():
-    with pytest.raises(ModelError, match="reads only 512"):
-        nli.predict([("word " * 600, "Words.")], MODEL, gate=False)
+def test_a_long_premise_is_read_in_windows_and_stops_no_other_row(capsys):
+    filler = " ".join(f"Room {number} has a view of the garden." for number in range(70))
+    pairs = [
+        (f"{filler} The farmer opened the door.", "The door was opened."),
+        ("It rains.", "word " * 600),
+        ("The door is shut.", "The door is closed."),
+    ]
+    found = nli.predict(pairs, MODEL, gate=False)
+    assert found["label", "windows"].rows() == [("entailment", 2), (None, 0), ("entailment", 1)]
+    assert "1 pairs get no label" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("text", ["word ", "é😀東", "</s>", "a"])
+def test_windows_fit_and_reach_both_ends(text):
+    tokenizer = tokenizer_of(NLI_MODEL)
+    config = transformers.AutoConfig.for_model("roberta", max_position_embeddings=66)
+    parts = Windows(config, tokenizer).of(f"First {text * 400} last", "A claim.")
+    encoded = tokenizer(parts, ["A claim."] * len(parts), split_special_tokens=True)
+    assert max(map(len, encoded["input_ids"])) <= 64
+    assert parts[0].startswith("First")
+    assert parts[-1].endswith("last")
+
+
+def test_a_two_way_set_is_scored_two_way():
+    two_way = ASSERTIONS.head(9).with_columns(
+        pl.col("label").replace(["neutral", "contradiction"], "non-entailment")
+    )
+    assert nli.evaluate(MODEL, two_way).scores.filter(set="ordinary")["value"].to_list() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "other", [{"model_labels": "e,n,c"}, {"weights": "own"}, {"threshold": 0.1}]
+)
+def test_other_options_make_a_different_result(other):
+    weights = load_file(SHIPPED_WEIGHTS)
+    save_file({name: tensor * 1.01 for name, tensor in weights.items()}, "own")
+    nli.evaluate(MODEL, PAIRS, out="results")
+    with pytest.raises(InputError, match="differs in its data"):
+        nli.evaluate(MODEL, PAIRS, out="results", **other)
+
+
+def test_a_report_draws_models_together():
+    for name in ("base", "tuned"):
+        nli.evaluate(f"{MODEL},name={name}", PAIRS, out=name)
+    (section,) = Report(["base", "tuned"], ()).sections
+    drawn = as_svg(section.figures["Accuracy of each model"])
+    assert all(f">{text}<" in drawn for text in ("base", "tuned", "Accuracy of each model"))
 
 
 @pytest.mark.filterwarnings("ignore:`torch.jit.script`")

@@ -4,10 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 import torch
 from conftest import NLI_MODEL
-from nli_data import ASSERTIONS, BOTH, NON_ASSERTIVE, ORDINARY
+from nli_data import ASSERTIONS, BOTH, LABELS, NON_ASSERTIVE, ORDINARY
 from safetensors.torch import load_file
 from tiny import saved, tiny, tokenizer_of
 
@@ -122,3 +123,53 @@ def test_an_experiment_is_extended_and_ends_in_figure_1(capsys):
     assert "ec1_n3" in Path("out/figure-1.svg").read_text()
     assert "tuned on ec1_n3 is right on" in earcore.report("out").read_text("utf-8")
     assert not list(Path("out").rglob("*.safetensors"))
+
+
+def test_a_decoder_whose_configuration_has_no_pad_token():
+    tokenizer = tokenizer_of(NLI_MODEL)
+    model = saved(tiny("qwen2", tokenizer, pad_token_id=None), tokenizer)
+    manifest = nli.finetune(model, TRAIN, "tuned", validation=HELD_OUT, learning_rate=5e-3)
+    found = nli.predict(HELD_OUT, "hf:tuned", gate=False)
+    assert (
+        (found["label"] == found["gold_label"]).mean() == manifest["validation_accuracy"][-1] > 0.6
+    )
+
+
+def test_a_pair_beyond_the_window_is_left_out(capsys):
+    long = TRAIN.head(1).with_columns(premise=pl.lit("word " * 600))
+    assert nli.finetune(untrained(), [TRAIN, long], "tuned", epochs=1)["left_out"] == 1
+    assert "longer than the model can read" in capsys.readouterr().err
+
+
+def test_a_batch_in_parts_trains_as_a_whole_one(monkeypatch):
+    model = untrained(hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+    for rows in (4, 64):
+        monkeypatch.setattr(training, "ROWS_IN_A_PASS", rows)
+        nli.finetune(model, BOTH[::5], f"by{rows}", batch_size=32, learning_rate=1e-4)
+    assert_same_weights("by4", "by64", 2e-5)
+
+
+def test_distilling_keeps_the_answers_on_assertions_and_learns_the_rest():
+    tokenizer, names = tokenizer_of(NLI_MODEL), {"id2label": dict(enumerate(LABELS))}
+    model = saved(tiny("roberta", tokenizer, "SequenceClassification", **names), tokenizer)
+    pairs = BOTH.with_columns(label=pl.lit("neutral"))
+    options = {"epochs": 6, "learning_rate": 5e-3, "distil": True, "bfloat16": True}
+    nli.finetune(model, pairs, "tuned", **options)
+    before, after = (
+        nli.predict(pairs, own, gate=False)["p_neutral"] for own in (model, "hf:tuned")
+    )
+    assert (after - before).head(len(ASSERTIONS)).abs().mean() < 0.1
+    assert after.tail(len(ASSERTIONS)).mean() > 0.9 > before.mean() + 0.2
+    with pytest.raises(InputError, match="already does NLI"):
+        nli.finetune(untrained(), pairs, "other", distil=True)
+
+
+def test_an_experiment_scores_the_model_as_it_was():
+    tokenizer, names = tokenizer_of(NLI_MODEL), {"id2label": dict(enumerate(LABELS))}
+    model = saved(tiny("roberta", tokenizer, "SequenceClassification", **names), tokenizer)
+    TRAIN.write_csv("own.csv")
+    results = nli.experiment(model, "own.csv", ORDINARY, out="out", seeds=1, epochs=1)
+    assert results.scores["mix"].unique(maintain_order=True).to_list() == ["none", "own"]
+    assert "Accuracy by fine-tuning set" in Path("out/figure-1.svg").read_text()
+    with pytest.raises(InputError, match="differs in its data"):
+        nli.experiment(model, "own.csv", ORDINARY, out="out", model_labels="c,n,e")

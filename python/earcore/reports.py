@@ -12,7 +12,7 @@ from earcore.core.folders import read_manifest, result_folders
 from earcore.core.options import checks_keywords
 from earcore.nli.figures import nli_figures
 from earcore.nli.results import KIND, Results, open_results
-from earcore.nli.sections import nli_section
+from earcore.nli.sections import nli_sections
 from earcore.probing.analyses.analysis import analyse
 from earcore.probing.results.figures import run_figures
 from earcore.probing.results.sections import run_sections
@@ -75,7 +75,7 @@ class Report:
 
     @cached_property
     def sections(self) -> list[Section]:
-        nli = [nli_section(results, self._most_probes) for results in self._nli]
+        nli = nli_sections(self._nli, self._most_probes)
         return run_sections(self._runs, self._subjects, self._most_probes) + nli
 
     def table(self, *, is_for_reading: bool) -> pl.DataFrame:

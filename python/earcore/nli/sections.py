@@ -1,40 +1,61 @@
 """What a report says about NLI results."""
 
-from collections.abc import Iterator
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from earcore.nli.figures import nli_figures
-from earcore.nli.results import ASSERTIVE, NON_ASSERTIVE, ORDINARY, Results
+from earcore.nli.labels import is_right
+from earcore.nli.results import ASSERTIVE, NON_ASSERTIVE, ORDINARY, UNTUNED, Results
 from earcore.reporting.section import Section, at_most
 
 
-def nli_section(results: Results, most_probes: int) -> Section:
-    pairs = at_most(results.pairs, most_probes)
+def nli_sections(results: Sequence[Results], most_probes: int) -> list[Section]:
+    """Results on the same pairs share a section, so that base and tuned models stand together."""
+    by_data: dict[str, list[Results]] = defaultdict(list)
+    for own in results:
+        by_data[json.dumps(own.manifest["data"] | {"model_labels": None}, sort_keys=True)].append(
+            own
+        )
+    return [
+        _section("NLI" if len(by_data) == 1 else f"NLI, part {number}", together, most_probes)
+        for number, together in enumerate(by_data.values(), 1)
+    ]
+
+
+def _section(title: str, results: Sequence[Results], most_probes: int) -> Section:
+    pairs = pl.concat((at_most(own.pairs, most_probes) for own in results), how="diagonal")
 
     def either(*names: str) -> pl.Expr:
         return pl.coalesce(pl.col(n).cast(pl.String) for n in names if n in pairs.columns)
 
     said = either("label", "answer", "model_label")
-    is_right = said.replace({"yes": "entailment", "no": "neutral"}) == either("gold_label")
-    source = pl.concat_str(pl.col("^(model|mix|seed)$"), separator=", ")
+    as_label = said.replace({"yes": "entailment", "no": "neutral"})
+    verdict = pl.when(is_right(as_label, either("gold_label"))).then(pl.lit(": right"))
+    withheld = (
+        pl.format("\nWithheld: {}", either("withheld")) if "withheld" in pairs else pl.lit("")
+    )
+    source = pl.concat_str(pl.col("^(model|mix|seed)$"), separator=", ", ignore_nulls=True)
     listed = pairs.select(
-        prompt=pl.format("{}\n→ {}", "premise", "hypothesis"),
+        prompt=pl.format("{}\n→ {}", "premise", "hypothesis") + withheld.fill_null(""),
         reply=pl.format("{} ({})", either("reply", "model_label"), source),
         answer=said,
-        truth=pl.format("{} (the premise: {})", "gold_label", "category"),
-        verdict=pl.col("set")
-        + pl.when(is_right).then(pl.lit(": right")).otherwise(pl.lit(": wrong")),
+        truth=pl.format(
+            "{} (the premise: {})", "gold_label", either("category").fill_null("not judged")
+        ),
+        verdict=pl.col("set") + verdict.otherwise(pl.lit(": wrong")),
     )
-    scores = results.scores
+    scores = pl.concat((own.scores for own in results), how="diagonal").unique(maintain_order=True)
     return Section(
-        "NLI",
+        title,
         list(_nli_findings(scores)),
-        results.manifest["notes"],
+        list(dict.fromkeys(note for own in results for note in own.manifest["notes"])),
         scores,
         nli_figures(scores),
         listed,
-        len(results.pairs),
+        sum(len(own.pairs) for own in results),
     )
 
 
@@ -59,4 +80,5 @@ def _nli_findings(scores: pl.DataFrame) -> Iterator[str]:
         ]
         verb = "is right on" if own["metric"][0] == "accuracy" else "says yes to"
         gate = "With the gate, " if is_gated else ""
-        yield f"{gate}{' tuned on '.join(map(str, names))} {verb} {', '.join(parts)}."
+        model = " tuned on ".join(str(name) for name in names if name not in (None, UNTUNED))
+        yield f"{gate}{model} {verb} {', '.join(parts)}."
