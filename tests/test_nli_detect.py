@@ -29,7 +29,7 @@ SIZES = {"train": 54, "validation": 9, "evaluation": 6}
 def test_the_words_decide():
     found = nli.detect([*SENTENCES, None])
     assert found["category"].to_list() == [*SENTENCES.values(), None]
-    assert ((found["p_assertion"] >= 0.9) == (found["category"] == "assertion")).all()
+    assert ((found["p_assertion"] >= 0.8) == (found["category"] == "assertion")).all()
     assert SHIPPED_WEIGHTS.stat().st_size < 10**7
 
 

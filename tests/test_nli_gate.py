@@ -18,7 +18,7 @@ MODEL = f"hf:{NLI_MODEL}"
 PASSAGES = Path(__file__).parent / "cases/nli/passages.jsonl"
 MIXED = [
     ("The server is in Frankfurt. Delete the old backups.", "The old backups were deleted."),
-    ("Did the cat eat the fish?", "The cat ate the fish."),
+    ("Did the CEO steal the money?", "The CEO stole the money."),
     ("The door is shut.", "The door is closed."),
 ]
 
@@ -83,11 +83,32 @@ def test_the_gate_breaks_no_passage_and_stops_every_question_and_command():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("premise", "hypothesis", "label"),
+    [
+        (
+            "Did the dog bite the postman? The shop sells bread.",
+            "The dog bit the postman.",
+            "neutral",
+        ),
+        (
+            "Is the museum open today? It is closed all week.",
+            "The museum is open.",
+            "contradiction",
+        ),
+        ("Call me later. The museum is closed.", "The museum is open.", "contradiction"),
+    ],
+)
+def test_what_is_left_contradicts_only_what_it_is_about(premise, hypothesis, label):
+    assert nli.predict([(premise, hypothesis)], MODEL)["label"].item() == label
+
+
+@pytest.mark.slow
 def test_a_result_shows_what_was_withheld(capsys):
     found = nli.predict(MIXED, MODEL)
     assert found["label", "model_label", "reason", "withheld"].rows() == [
         ("neutral", "entailment", "command", "Delete the old backups."),
-        ("neutral", "entailment", "question", "Did the cat eat the fish?"),
+        ("neutral", "entailment", "question", "Did the CEO steal the money?"),
         ("entailment", "entailment", None, None),
     ]
     assert "in 2 of 3 pairs, and changed 2 of the answers" in capsys.readouterr().err

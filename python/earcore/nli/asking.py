@@ -11,6 +11,7 @@ from earcore.core.schema import YES_NO
 from earcore.models.protocol import Model, Options
 from earcore.models.requests import Job
 from earcore.models.runner import Runner, Task, require_all
+from earcore.nli.detector.answered import is_only_about
 from earcore.nli.labels import LABEL, LABELS, model_order
 from earcore.nli.options import Words
 from earcore.nli.pairs import TEXTS
@@ -51,6 +52,7 @@ class Prediction(Task[pl.DataFrame]):
         self._is_cut = self._judged["asserted"].is_not_null() & self._judged["reason"].is_not_null()
         cut = pairs.select(TEXTS).with_columns(premise=self._judged["asserted"])
         asked = pl.concat([pairs.select(TEXTS), cut.filter(self._is_cut)])
+        self._hypotheses = pairs["hypothesis"]
         self._asking = _Labels(model, asked, order) if order else _YesOrNo(model, asked)
 
     @property
@@ -60,7 +62,8 @@ class Prediction(Task[pl.DataFrame]):
     def result(self, *answered: pl.DataFrame) -> pl.DataFrame:
         said, rows = self._asking.result(*answered), len(self._judged)
         whole, own = said.head(rows), said.to_series()
-        final = own.head(rows).clone().scatter(self._is_cut.arg_true(), own.slice(rows))
+        on_rest = self._without_false_contradictions(own.slice(rows), own.head(rows))
+        final = own.head(rows).clone().scatter(self._is_cut.arg_true(), on_rest)
         neutral = pl.lit("neutral", LABEL) if own.dtype == LABEL else pl.lit("no", YES_NO)
         gated = self._judged.select(
             pl.when(pl.col("asserted").is_null())
@@ -72,6 +75,22 @@ class Prediction(Task[pl.DataFrame]):
             "withheld",
         )
         return gated.hstack(whole.drop(own.name))
+
+    def _without_false_contradictions(self, on_rest: pl.Series, on_whole: pl.Series) -> pl.Series:
+        """Models call unrelated sentences a contradiction, and withholding often leaves just those.
+
+        A part of a premise cannot contradict more than the whole does.
+        """
+        texts = self._judged.select("withheld", "asserted", self._hypotheses).filter(self._is_cut)
+        labels = [
+            "neutral"
+            if rest == "contradiction" and (whole != rest or is_only_about(*own))
+            else rest
+            for rest, whole, own in zip(
+                on_rest, on_whole.filter(self._is_cut), texts.rows(), strict=True
+            )
+        ]
+        return pl.Series(labels, dtype=on_rest.dtype)
 
 
 class _YesOrNo(Task[pl.DataFrame]):

@@ -37,7 +37,7 @@ class Device(TypedDict, total=False):
 
 class DetectorOptions(Device, total=False):
     threshold: Annotated[
-        float, Ge(0), Le(1), Option("The least p_assertion at which a sentence asserts.", 0.9)
+        float, Ge(0), Le(1), Option("The least p_assertion at which a sentence asserts.", 0.8)
     ]
     weights: Annotated[Path | None, Option("Detector weights, in place of the shipped ones.")]
 

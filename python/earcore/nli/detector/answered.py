@@ -16,6 +16,7 @@ _AUXILIARY = (
     r"|must|ca|wo)(?:n'?t|not)?"
 )
 _PRONOUN = "(?:i|we|you|he|she|it|they|there|that|this)"
+_WEATHER = r"it(?:'s| is| was) (?:raining|snowing|sunny|cloudy|windy|late|\w+day)\b"
 _END = r"\s*(?:[^\w\s'-]|-\s|$)"
 _FILLERS = re.compile(r"(?i)^\W*(?:(?:well|oh|ah|uh|um|hmm+|so|and|but|sorry|hi|hello)\b\W*)*")
 _OPEN_QUESTION = _any_of(
@@ -26,7 +27,7 @@ _EVADES = _any_of(
     r"^(?:maybe|perhaps|possibly|who knows|dunno|idk|let me|let's|one moment|hold on|thank)",
     r"^(?:that(?:'s| is) )?(?:an? )?(?:good|great|hard|tough|fair|open) question",
     r"^(?:no|not a) (?:idea|clue|comment|answer|reply|word)\b",
-    r"^it(?:'s| is| was) (?:raining|snowing|sunny|late|cold|hot)\b",
+    f"^{_WEATHER}",
     r"(?:no ?one|nobody) (?:\w+ )?(?:knows|knew|can (?:say|tell))",
     r"(?:not|n'?t) (?:\w+ )?(?:know|known|sure|certain|clear|say|tell|remember)\b",
     r"\b(?:unclear|unknown|uncertain|unsure|hard to (?:say|tell)|remains to be|time will tell)",
@@ -55,6 +56,11 @@ _REFERS_BACK = _any_of(
 )
 _NUMBER = r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|hundred|\w+day)\b"
 _ASKS_NUMBER = _any_of(r"\b(?:when|how (?:many|much|long|old|far|often|soon)|what (?:time|year))\b")
+_ASKS_ADVICE = _any_of(r"\b(?:how|what|where|who|which)\b.*\b(?:i|we|you|to)\b")
+# A denial in other words still has a negation, an amount, or a pronoun that points back.
+_MAY_DENY = _any_of(
+    r"\d|n't|\b(?:no|not|none|nothing|nobody|never|only|i|we|he|she|it|they|a:|answer:)(?!\w)"
+)
 _COMMON = frozenset(
     "what when where which whose does have that this with from your there were will would".split()  # noqa: SIM905
 )
@@ -69,7 +75,7 @@ def answers(question: str, reply: str, category: str | None, *, is_new_turn: boo
         return (
             is_new_turn
             or category == "fragment"
-            or (category == "command" and bool(re.search(r"\b(?:i|we|you|to)\b", question, re.I)))
+            or (category == "command" and bool(_ASKS_ADVICE.search(question)))
             or bool(_REFERS_BACK.search(reply) or _stems(question) & _stems(reply))
             or bool(_ASKS_NUMBER.search(question) and re.search(_NUMBER, reply, re.I))
         )
@@ -82,6 +88,13 @@ def answers(question: str, reply: str, category: str | None, *, is_new_turn: boo
 def confirms(reply: str) -> bool:
     """Whether a reply says that a command was carried out."""
     return bool(_CONFIRMS.search(_plain(reply)))
+
+
+def is_only_about(withheld: str, asserted: str, hypothesis: str) -> bool:
+    """Whether a hypothesis restates the withheld text, and the rest is about something else."""
+    topic, rest = _stems(hypothesis), re.sub(_WEATHER, "", asserted, flags=re.IGNORECASE)
+    is_restated = 2 * len(topic & _stems(withheld)) > len(topic)
+    return is_restated and not (topic & _stems(rest) or _MAY_DENY.search(rest))
 
 
 def _plain(text: str) -> str:

@@ -27,7 +27,7 @@ RANK, WIDTH = 16, 128
 HEAD_TOKENS, TAIL_TOKENS = 56, 8
 # How sure an exit must be of an assertion, of a short one, and of anything else. Short sentences
 # are the hard ones, and cheap to take further.
-SURE, SURE_IF_SHORT, SURE_OTHERWISE, SHORT_TOKENS = 0.95, 0.995, 0.9, 12
+SURE, SURE_IF_SHORT, SURE_OTHERWISE, SHORT_TOKENS = 0.98, 0.995, 0.98, 12
 BATCH_TOKENS = 2048
 
 

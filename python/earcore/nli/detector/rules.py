@@ -27,6 +27,9 @@ _DESCRIBING_HEADING = re.compile(
 _NUMBERED_PART = re.compile(r"(?i)(?:figure|table|chapter|appendix|section|part|exhibit|step)\b")
 # The language identifier knows over a hundred languages, so English of a few words scores low too.
 _LEAST_ENGLISH = 0.012
+_SURELY_ENGLISH = re.compile(
+    r"(?i)^(?:please|did|does|what|who|why|how|where)\b| (?:the|and|your?) "
+)
 
 
 def claim_in(sentence: Sentence) -> str:
@@ -42,7 +45,7 @@ def can_judge(sentence: Sentence, category: str) -> bool:
         category == "fragment" and _FORMULA.search(words)
     ):
         return False
-    if len(words.split()) < 2 and words.isascii():
+    if _SURELY_ENGLISH.search(words) or (len(words.split()) < 2 and words.isascii()):
         return True
     return bool(dict(_languages().rank(words[:1000]))["en"] >= _LEAST_ENGLISH)
 

@@ -110,8 +110,8 @@ def finetune(
 
 
 def recipe_record(recipe: Recipe) -> dict[str, Any]:
-    """For a manifest. A switch that is off is left out, as it was before it existed."""
-    return {name: value for name, value in recipe.items() if value is not False}
+    """For a manifest. Options that are off stay out, so that older folders still match."""
+    return {name: value for name, value in recipe.items() if value or name == "seed"}
 
 
 def open_checkpoint(model: str, device: str | None) -> Checkpoint:

@@ -121,7 +121,8 @@ class Training:
                 if time.monotonic() - saved > CHECKPOINT_SECONDS:
                     self._save()
                     saved = time.monotonic()
-                self._learn(train, order[start : start + size], 1 - self.step / steps)
+                risen = min(1, (self.step + 1) / (self._recipe["warmup"] + 1))
+                self._learn(train, order[start : start + size], risen * (1 - self.step / steps))
                 self.step += 1
                 advance(1)
             self._model.eval()
@@ -131,7 +132,7 @@ class Training:
                 )
                 self.accuracies.append(sum(a == b for a, b in pairs) / len(validation.rows))
 
-    def _learn(self, train: Examples, batch: list[int], remaining: float) -> None:
+    def _learn(self, train: Examples, batch: list[int], rate_share: float) -> None:
         rank, processes = self._processes.process_index, self._processes.num_processes
         torch.manual_seed(
             random.Random(f"{self._recipe['seed']} {self.step} {rank}").getrandbits(63)
@@ -148,7 +149,7 @@ class Training:
         self._scaler.scale(loss * weight).backward()
         self._scaler.unscale_(self._adam)
         torch.nn.utils.clip_grad_norm_(self._parameters, 1)
-        self._adam.param_groups[0]["lr"] = self._recipe["learning_rate"] * remaining
+        self._adam.param_groups[0]["lr"] = self._recipe["learning_rate"] * rate_share
         self._scaler.step(self._adam)
         self._scaler.update()
         self._adam.zero_grad()

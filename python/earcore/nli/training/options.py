@@ -19,7 +19,8 @@ class DetectorTraining(Seed, Device, total=False):
 class Recipe(Seed, total=False):
     epochs: Annotated[int, Ge(1), Option("How many passes over the training pairs.", 2)]
     batch_size: Annotated[int, Ge(1), Option("Pairs in a step, over all GPUs.", 8)]
-    learning_rate: Annotated[float, Gt(0), Option("The first step's. It falls linearly.", 2e-5)]
+    learning_rate: Annotated[float, Gt(0), Option("At its highest. It falls linearly.", 2e-5)]
+    warmup: Annotated[int, Ge(0), Option("Steps over which the learning rate first rises.", 0)]
     distil: Annotated[
         bool,
         Option("Where a premise asserts, learn the original model's own probabilities.", False),
