@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -60,6 +62,29 @@ def test_probing_from_eight_threads_gives_the_serial_results(kind, task, monkeyp
     for threaded, serial in zip(together, map(probe, bases), strict=True):
         assert threaded.facts.equals(serial.facts)
         assert threaded.quads.equals(serial.quads)
+
+
+@pytest.mark.slow
+def test_threads_may_make_a_programs_first_calls():
+    """Loading a model changes settings of torch and Transformers for the whole process."""
+    tokenizer = tokenizer_of(NLI_MODEL)
+    saved(classifier(), tokenizer, "pairs")
+    saved(tiny("llama", tokenizer), tokenizer, "words")
+    program = """
+import earcore
+from concurrent.futures import ThreadPoolExecutor
+
+def call(i):
+    if i % 2:
+        return earcore.nli.predict([(f"Is it {i}?", "It is.")], "hf:pairs")["label"].item()
+    dtype = "bfloat16" if i % 4 else "float32"
+    return len(earcore.probe({"ant": {"legs": 6}, f"cow {i}": {"legs": 2}}, "hf:words", dtype=dtype).facts)
+
+assert list(ThreadPoolExecutor(8).map(call, range(8))) == [2, "neutral"] * 4
+import torch
+assert torch.get_default_dtype() == torch.float32
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @pytest.mark.slow

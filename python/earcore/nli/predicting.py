@@ -59,7 +59,7 @@ class Predictor:
         model: As for `predict`, or a Transformers model in memory, which is copied as it is now.
         tokenizer: The tokenizer of a model in memory.
         gate: As for `predict`.
-        store: As for `predict`. Without it, nothing is written to the cache folder.
+        store: As for `predict`. Without it, no pair and no reply is written to the disk.
     """
 
     @checks_keywords
