@@ -78,7 +78,8 @@ def call(i):
     if i % 2:
         return earcore.nli.predict([(f"Is it {i}?", "It is.")], "hf:pairs")["label"].item()
     dtype = "bfloat16" if i % 4 else "float32"
-    return len(earcore.probe({"ant": {"legs": 6}, f"cow {i}": {"legs": 2}}, "hf:words", dtype=dtype).facts)
+    base = {"ant": {"legs": 6}, f"cow {i}": {"legs": 4}}
+    return len(earcore.probe(base, "hf:words", dtype=dtype, quiet=True).facts)
 
 assert list(ThreadPoolExecutor(8).map(call, range(8))) == [2, "neutral"] * 4
 import torch

@@ -102,7 +102,7 @@ class _GatedModel:
         self._model.is_stored &= store
         with Runner(options, quiet=True) as runner:
             self._order = label_order(runner, self._model, options.get("model_labels"))
-        # A classifier takes its own lock, for a shorter time. Other models serve one call at once.
+        # A classifier is safe to share. A hosted model's connection and pacing are not.
         self._turn = nullcontext() if self._model.labels else Lock()
 
     def load(self) -> None:

@@ -11,7 +11,8 @@ import os
 import platform
 import re
 import sys
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -20,6 +21,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from earcore.core.errors import ModelError, explaining
 from earcore.models.local import memo
 from earcore.models.local.repositories import Repository
+from earcore.models.local.turns import turn
 
 if TYPE_CHECKING:
     import torch
@@ -159,9 +161,11 @@ class Checkpoint:
             )
         return model
 
-    def loading(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def loading(self) -> Iterator[None]:
         # The hub, safetensors and torch each raise their own kinds.
-        return explaining(f"cannot load hf:{self.name}", Exception, raising=ModelError)
+        with turn, explaining(f"cannot load hf:{self.name}", Exception, raising=ModelError):
+            yield
 
     def _options(self, files: Repository) -> dict[str, Any]:
         return {"revision": files.commit, "trust_remote_code": self._trusts_code}

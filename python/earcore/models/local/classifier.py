@@ -44,7 +44,9 @@ class Windows:
         ids, room = self._encode(premise), self._size - len(self._encode(hypothesis)) - _SLACK
         if room < 2 * _SLACK:
             return []
-        # A claim of up to half a window then stands whole in some window.
+        # NLI models are trained on short premises, and overlook a claim in a full window. With the
+        # overlap, a claim of up to half a part stands whole in some part.
+        room = min(room, max(self._size // 6, 2 * _SLACK))
         starts = range(0, max(1, len(ids) - room + room // 2), room // 2)
         return [self._text(ids[start : start + room], hypothesis) for start in starts]
 

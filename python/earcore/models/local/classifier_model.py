@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from copy import deepcopy
 from functools import cached_property
 from itertools import islice
-from threading import Lock
 
 import torch
 from transformers import AutoModelForSequenceClassification
@@ -17,6 +16,7 @@ from earcore.models.local.batching import within_memory
 from earcore.models.local.checkpoints import Checkpoint
 from earcore.models.local.classifier import PairClassifier, Windows
 from earcore.models.local.packing import pack_linear_layers
+from earcore.models.local.turns import turn
 from earcore.models.protocol import Deliver, Model, Options, Reply, Request
 
 SORTED_TOGETHER = 20_000  # pairs
@@ -25,10 +25,10 @@ STORE_VERSION = 2
 
 
 class _Loaded:
-    """A checkpoint's tokenizer and weights, for one thread at a time."""
+    """A checkpoint's tokenizer and weights, loaded when they are first needed."""
 
     def __init__(self, checkpoint: Checkpoint, is_in_memory: bool) -> None:
-        self._checkpoint, self._is_in_memory, self.lock = checkpoint, is_in_memory, Lock()
+        self._checkpoint, self._is_in_memory = checkpoint, is_in_memory
 
     @cached_property
     def windows(self) -> Windows:
@@ -49,7 +49,6 @@ class _Loaded:
 
 # The last classifier stays loaded, since programs call `predict` again and again.
 _last: dict[object, _Loaded] = {}
-_last_lock = Lock()
 
 
 class ClassifierModel(Model):
@@ -67,14 +66,13 @@ class ClassifierModel(Model):
         return ["hf", self._checkpoint.name, self.description, "label", STORE_VERSION]
 
     def windows(self, premise: str, hypothesis: str) -> list[str]:
-        loaded = self._loaded()
-        with loaded.lock:
-            return loaded.windows.of(premise, hypothesis)
+        with turn:
+            return self._loaded().windows.of(premise, hypothesis)
 
     def load(self) -> None:
         """It then stays loaded, whatever other classifiers the program uses."""
         self._held = self._loaded()
-        with self._held.lock:
+        with turn:
             _ = self._held.classifier
 
     def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
@@ -82,7 +80,7 @@ class ClassifierModel(Model):
         while some := list(islice(remaining, SORTED_TOGETHER)):
             pairs = [tuple(json.loads(request.prompt).values()) for request in some]
             with (
-                loaded.lock,
+                turn,
                 explaining(f"cannot run {self.name}", RuntimeError, IndexError, raising=ModelError),
             ):
                 rows = loaded.classifier.encode(pairs)
@@ -97,7 +95,7 @@ class ClassifierModel(Model):
             return self._held
         checkpoint = self._checkpoint
         key = checkpoint.name, checkpoint.revision, checkpoint.dtype, checkpoint.device
-        with _last_lock:
+        with turn:
             if key not in _last:
                 _last.clear()
                 _last[key] = _Loaded(checkpoint, not isinstance(self.origin.source, str))

@@ -14,6 +14,7 @@ from earcore.models import methods
 from earcore.models.budget import Budget
 from earcore.models.local import chat
 from earcore.models.local.checkpoints import Checkpoint
+from earcore.models.local.turns import turn
 from earcore.models.protocol import Deliver, Model, Options, Request
 from earcore.models.settings import Settings
 from earcore.models.spellings import CUE, spell
@@ -86,7 +87,8 @@ class LanguageModel(Model):
         return writer
 
     def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
-        self.asker.ask(self.name, requests, deliver)
+        with turn:
+            self.asker.ask(self.name, requests, deliver)
 
     def unload(self) -> None:
         vars(self).pop("asker", None)

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import polars as pl
@@ -13,6 +12,7 @@ from earcore.answers import Texts, as_strings
 from earcore.core.errors import InputError, explaining, needing_extra, require_choice
 from earcore.core.options import checks_keywords, with_defaults
 from earcore.core.progress import progress
+from earcore.models.local.turns import turn
 from earcore.nli.detector.rules import asserting, can_judge, claim_in
 from earcore.nli.detector.sentences import Sentence, joined, split
 from earcore.nli.options import DetectorOptions, GateOptions, as_words
@@ -34,8 +34,6 @@ SCHEMA: dict[str, Any] = {
     "withheld": pl.String,
     "reason": pl.String,  # the category of what was withheld
 }
-# Neither a tokenizer nor loading a model is safe from several threads.
-_lock = Lock()
 
 
 @checks_keywords
@@ -123,7 +121,7 @@ class Gate:
     def _probabilities(self, claims: list[str]) -> list[list[float]]:
         if not claims:
             return []
-        with _lock:
+        with turn:
             if self._detector is None:
                 with self._reading():
                     changed = self._weights.stat().st_mtime_ns
