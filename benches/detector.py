@@ -46,11 +46,19 @@ def require_f1(title, table, least):
 
 def show_calibration(held_out):
     found = nli.detect(held_out["premise"], quiet=True).with_columns(truth=held_out["category"])
+    found = found.drop_nulls()
     share, is_assertion = pl.col("p_assertion"), pl.col("truth") == "assertion"
     bins = found.group_by(tenth=(share * 10).floor().clip(0, 9))
     gaps = bins.agg(gap=(share - is_assertion).sum().abs())
     print(f"  expected calibration error {gaps['gap'].sum() / len(found):.3f}")
     print(f"  the right one of four categories: {(found['category'] == found['truth']).mean():.3f}")
+
+
+def require_harmless_on_captions():
+    scores = nli.evaluate("hf:cross-encoder/nli-MiniLM2-L6-H768", captions()[1]).scores
+    alone, gated = scores.filter(set="ordinary")["value"]
+    what = f"held-out captions: {alone:.3f} alone and {gated:.3f} gated, target within 0.02"
+    require(what, alone - gated <= 0.02)
 
 
 if __name__ == "__main__":
@@ -62,4 +70,5 @@ if __name__ == "__main__":
     speed = len(held_out) / seconds(lambda: nli.detect(held_out["premise"], quiet=True))
     require(f"{speed:.0f} sentences a second, target 200", speed >= 200)
     require_f1("GUM, dev split", nli.score_detector(GUM, split="dev"), 0.93)
+    require_harmless_on_captions()
     finish()

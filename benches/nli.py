@@ -1,12 +1,17 @@
-"""NLI inference beside the Transformers pipeline, and fine-tuning beside Trainer."""
+"""NLI inference beside ONNX Runtime and the Transformers pipeline, and fine-tuning beside Trainer."""
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+import onnxruntime
+import torch
 import transformers
 from devices import DEVICE, sized, waited
 from harness import SHARED, finish, race, require, target
+from torch.export import Dim
 
 from earcore import nli
 from earcore.core.options import with_defaults
@@ -15,31 +20,67 @@ from earcore.nli.training.loop import Examples, Training
 from earcore.nli.training.options import Recipe
 
 NAME = "cross-encoder/nli-MiniLM2-L6-H768"
+GATED = "earcore, with the gate"
 
 
 def drawn(file, rows):
     return nli.read_pairs(SHARED / "nli" / file).sample(rows, shuffle=True, seed=0)
 
 
-def compare_inference():
-    pairs = drawn("mnli_validation_matched.csv", sized(256, 9815))
-    inputs = [{"text": p, "text_pair": h} for p, h in pairs["premise", "hypothesis"].rows()]
+def onnx_runtime(folder):
+    """A function from pairs to labels, in float32, on batches of a given size sorted by length."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(NAME)
+    load = transformers.AutoModelForSequenceClassification.from_pretrained
+    model, path = load(NAME, attn_implementation="eager").eval(), f"{folder}/model.onnx"
+    example = dict(
+        tokenizer([("It rains.", "Yes."), ("Go.", "No.")], padding=True, return_tensors="pt")
+    )
+    shapes = dict.fromkeys(example, {0: Dim("rows"), 1: Dim("tokens", max=500)})  # noqa: RUF024
+    torch.onnx.export(model, (), path, kwargs=example, dynamic_shapes=shapes, verbose=False)
+    session = onnxruntime.InferenceSession(path)
+
+    def label(rows, size):
+        order = np.argsort([len(ids) for ids in tokenizer(rows).input_ids])
+        found = np.empty(len(rows), int)
+        for batch in np.array_split(order, len(rows) // size):
+            inputs = tokenizer([rows[i] for i in batch], padding=True, return_tensors="np")
+            found[batch] = session.run(None, dict(inputs))[0].argmax(1)
+        return [model.config.id2label[i] for i in found]
+
+    return label
+
+
+def compare_inference(folder):
+    pairs = drawn("mnli_validation_matched.csv", sized(400, 9815))
+    rows = pairs["premise", "hypothesis"].rows()
+    inputs = [{"text": premise, "text_pair": hypothesis} for premise, hypothesis in rows]
     pipeline = transformers.pipeline("text-classification", NAME, dtype="float32", device=DEVICE)
     labels = {}
 
-    def ours(rows):
+    def ours(rows, gate):
         with tempfile.TemporaryDirectory() as os.environ["EARCORE_CACHE"]:
-            found = nli.predict(rows, f"hf:{NAME}", gate=False, dtype="float32", quiet=True)
-        labels["earcore"] = found["label"].to_list()
+            found = nli.predict(rows, f"hf:{NAME}", gate=gate, dtype="float32", quiet=True)
+        labels["earcore"] = found["model_label"].to_list()
 
-    def theirs(size):
-        labels[size] = [row["label"] for row in pipeline(inputs, batch_size=size)]
+    def by_pipeline(size):
+        labels["pipeline", size] = [row["label"] for row in pipeline(inputs, batch_size=size)]
 
-    ours(pairs.head(2))
-    contestants = {"earcore": lambda: ours(pairs)}
-    for size in sized((1, 2, 4, 8), (32, 64, 128, 256)):
-        contestants[f"pipeline, batches of {size}"] = lambda size=size: theirs(size)
-    target(race("NLI inference", len(pairs), contestants, rounds=sized(1, 2), streak=1), 1.7)
+    def by_onnx(size):
+        labels["onnx", size] = onnx(rows, size)
+
+    ours([("Is it warm?", "It is warm.")], gate=True)
+    contestants = {"earcore": partial(ours, pairs, False), GATED: partial(ours, pairs, True)}
+    for size in sized((2, 4, 8), (32, 64, 128, 256)):
+        contestants[f"pipeline, batches of {size}"] = partial(by_pipeline, size)
+    if DEVICE == "cpu":
+        onnx = onnx_runtime(folder)
+        contestants |= {f"ONNX Runtime, batches of {n}": partial(by_onnx, n) for n in (8, 16)}
+    times = race("NLI inference", len(pairs), contestants, rounds=sized(1, 2), streak=1)
+    target(times, 1.7, "pipeline")
+    if DEVICE == "cpu":
+        target(times, 1.2, "ONNX Runtime")
+    added = times[GATED] / times["earcore"] - 1
+    require(f"the gate adds {added:.0%}, target at most 25%", added <= 0.25)
     require("equal labels", all(own == labels["earcore"] for own in labels.values()))
 
 
@@ -85,7 +126,7 @@ def compare_training(folder):
 
 
 if __name__ == "__main__":
-    compare_inference()
     with tempfile.TemporaryDirectory() as scratch:
+        compare_inference(scratch)
         compare_training(scratch)
     finish()

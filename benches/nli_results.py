@@ -1,53 +1,46 @@
-"""The second paper's results: two models with and without the gate, and fine-tuning on three mixes.
+"""The second paper's results: the gate, the recommended fine-tuning, and the paper's own mixes.
 
-Both parts resume. At full size they take some hours on two cores.
+Every part resumes.
 """
 
 import argparse
 from pathlib import Path
 
-from harness import SHARED
+from harness import SHARED, finish, require
 
 from earcore import nli
 
 PUBLISHED = SHARED / "nli/published"
 GKR_N, MNLI_M = PUBLISHED / "mnli_goldstandardpairs.csv", SHARED / "nli/mnli_validation_matched.csv"
-SMALL, LARGE = "hf:cross-encoder/nli-MiniLM2-L6-H768", "hf:FacebookAI/roberta-large-mnli"
+MODEL = "hf:cross-encoder/nli-MiniLM2-L6-H768"
+RECIPE = {"distil": True, "epochs": 1, "batch_size": 32, "learning_rate": 8e-5, "warmup": 30}
 
 
-def drawn(file, rows):
-    return nli.read_pairs(file).sample(fraction=1, shuffle=True, seed=0).head(rows)
+def require_accuracy(model, is_gated, on_gkr_n, on_mnli_m):
+    print(results := nli.evaluate(model, MNLI_M, GKR_N))
+    for name, least in {"non-assertive": on_gkr_n, "ordinary": on_mnli_m}.items():
+        value = results.scores.filter(set=name, gated=is_gated)["value"].item()
+        require(f"{value:.3f} on the {name} set, target {least}", value >= least)
 
 
-def own_mix(rows):
-    """From the released pairs under the labels that they were written for."""
-    pool = nli.read_pairs(sorted(PUBLISHED.glob("[0-7]*.csv"))).with_columns(label="written_as")
-    sizes = {"train": rows, "validation": 0, "exclude": [GKR_N, MNLI_M]}
-    return nli.mix(pool, assertive=1, non_assertive=1, **sizes).train
-
-
-def fine_tune(rows, ordinary, out):
-    mixes = {
-        "mnli_u": drawn(PUBLISHED / "0_mnli_u.csv", rows),
-        "ec1_n3": drawn(PUBLISHED / "3_ec1_n3.csv", rows),
-        "own_n3": own_mix(rows),
-    }
-    out.mkdir(parents=True, exist_ok=True)
-    for name, pairs in mixes.items():
-        pairs.write_parquet(out / f"{name}.parquet")
-    files = [out / f"{name}.parquet" for name in mixes]
-    return nli.experiment(SMALL, files, ordinary, GKR_N, seeds=1, out=out / "experiment")
+def fine_tune(out):
+    """On the pairs of the released training files."""
+    sizes = {"train": 18_000, "validation": 900, "evaluation": 0}
+    mix = nli.mix(sorted(PUBLISHED.glob("[0-7]*.csv")), "full", exclude=[GKR_N, MNLI_M], **sizes)
+    nli.finetune(MODEL, mix.train, out, validation=mix.validation, bfloat16=True, **RECIPE)
+    return f"hf:{out}"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["gate", "finetune"])
-    parser.add_argument("--train", type=int, default=6000, help="rows of each mix")
-    parser.add_argument("--ordinary", type=int, default=9815, help="random pairs of MNLI-M")
+    parser.add_argument("part", choices=["gate", "finetune", "paper"])
     parser.add_argument("--out", type=Path, default=Path("runs/nli"))
     given = parser.parse_args()
-    ordinary = drawn(MNLI_M, given.ordinary)
     if given.part == "gate":
-        print(nli.evaluate([SMALL, LARGE], ordinary, GKR_N))
+        require_accuracy(MODEL, True, 0.93, 0.80)
+    elif given.part == "finetune":
+        require_accuracy(fine_tune(given.out / "tuned"), False, 0.90, 0.78)
     else:
-        print(fine_tune(given.train, ordinary, given.out))
+        mixes = [PUBLISHED / "0_mnli_u.csv", PUBLISHED / "3_ec1_n3.csv"]
+        print(nli.experiment(MODEL, mixes, MNLI_M, GKR_N, seeds=1, out=given.out / "paper"))
+    finish()

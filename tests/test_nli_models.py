@@ -73,7 +73,9 @@ def test_labels_that_fit_no_order_must_be_given():
 
 
 def test_a_long_premise_is_read_in_windows_and_stops_no_other_row(capsys):
-    filler = " ".join(f"Room {number} has a view of the garden." for number in range(35))
+    filler = (
+        "The town lies on a river. Its market draws crowds in summer, when hotels are full. " * 15
+    )
     pairs = [
         (f"{filler} The cake contains nuts. {filler}", "There are nuts in the cake."),
         ("It rains.", "word " * 600),
