@@ -1,4 +1,4 @@
-"""NLI inference beside ONNX Runtime and the Transformers pipeline, and fine-tuning beside Trainer."""
+"""NLI inference beside ONNX Runtime and the pipeline, and fine-tuning beside Trainer."""
 
 import os
 import tempfile
