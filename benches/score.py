@@ -16,6 +16,10 @@ def metrics(joined, n):
     first, second = (pl.col(f"count_{end}") == pl.col(f"answer_{end}") for end in "ab")
     said = pl.col("answer").to_physical().cast(pl.Int8)
     truth, implied = compare("count_a", "count_b"), compare("answer_a", "answer_b")
+    return shares(joined, n, first, second, said, truth, implied)
+
+
+def shares(joined, n, first, second, said, truth, implied):
     hits = {
         "fact_1": first,
         "fact_2": second,
@@ -25,8 +29,8 @@ def metrics(joined, n):
         "entailment": said == implied,
         "solver": implied == truth,
     }
-    shares = joined.select(**{name: hit.sum() / n for name, hit in hits.items()}).collect()
-    return shares.unpivot(variable_name="metric").with_columns(n=pl.lit(n, pl.Int64))
+    found = joined.select(**{name: hit.sum() / n for name, hit in hits.items()}).collect()
+    return found.unpivot(variable_name="metric").with_columns(n=pl.lit(n, pl.Int64))
 
 
 def polars_join(facts, quads):

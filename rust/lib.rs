@@ -4,6 +4,7 @@
 
 pub mod answers;
 pub mod base;
+pub mod gap;
 #[cfg(feature = "python")]
 mod python;
 pub mod ranks;

@@ -1,5 +1,11 @@
 //! Counting the numbers seen so far that lie below a given one.
 
+/// An integer that orders as the value does, and is 0 for 0.
+pub fn order_key(value: f64) -> i64 {
+    let magnitude = value.abs().to_bits() as i64;
+    if value < 0.0 { -magnitude } else { magnitude }
+}
+
 /// The distinct numbers, in order. A number's position is its rank.
 pub struct Ranks(Vec<i64>);
 

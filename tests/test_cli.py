@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import polars as pl
@@ -62,3 +63,9 @@ def test_bad_input_gets_one_line(cli, arguments, cause):
     assert result.stderr.count("\n") == 1
     assert cause in result.stderr
     assert Path("taken.csv").read_text() == "mine"
+
+
+def test_progress_shows_in_a_log(kb, capsys, monkeypatch):
+    monkeypatch.setattr("earcore.core.progress.LOG_SECONDS", 0)
+    earcore.probe(kb, earcore.load_model(lambda prompts: ["2"] * len(prompts), concurrency=10))
+    assert re.findall(r"(\d+) of 26", capsys.readouterr().err)[:2] == ["0", "10"]

@@ -120,8 +120,8 @@ def test_columns_are_chosen_and_renamed():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("name,mass,year,legs\ncat,4.5,2020,4\n", r"\['mass', 'year'\] hold no counts.*columns="),
-        ("id,name,legs\n1,cat,4\n", r"\['id'\] hold no counts"),
+        ("name,mass,year,legs\ncat,4.5,2020,4\n", r"\['year'\] do not look like values.*columns="),
+        ("id,name,legs\n1,cat,4\n", r"\['id'\] do not look like values"),
         ("legs,wheels\n4,0\n", "subject="),
         ("cat,4,0\ntricycle,0,3\n", "no header"),
         (WIDE + "dog,,0\n", "line 4, under legs: the count is blank"),
@@ -171,7 +171,7 @@ def test_real_tables_load_unedited(shared, name, options, subjects, fact):
     [
         (WIDE + "dog,,0\n", "--blank zero or --blank unknown"),
         ("cat,4,0\ntricycle,0,3\n", "--subject 0 --columns 3=legs"),
-        ("name,mass,legs\ncat,4.5,4\n", "with --columns, or"),
+        ("name,colour,legs\ncat,grey,4\n", "with --columns, or"),
     ],
 )
 def test_the_command_gives_its_advice_as_options(cli, text, advice):

@@ -1,4 +1,4 @@
-from typing import Protocol, final
+from typing import Protocol, TypeAlias, final
 
 from polars import Series
 
@@ -7,10 +7,18 @@ class ArrowArray(Protocol):
         self, requested_schema: object | None = None
     ) -> tuple[object, object]: ...
 
+# The two columns of values, and the pool and the picks of each of the four names.
+Quads: TypeAlias = tuple[list[ArrowArray], list[tuple[ArrowArray, ArrowArray]]]
+
 @final
 class Base:
     def __new__(
-        cls, shape: tuple[int, int], unlisted_is_zero: bool, listed: list[Series]
+        cls,
+        shape: tuple[int, int],
+        unlisted_is_zero: bool,
+        listed: list[Series],
+        measured: list[Series] | None,
+        is_year: list[bool],
     ) -> Base: ...
 
 @final
@@ -18,9 +26,10 @@ class Space:
     def __new__(cls, base: Base, design: list[bool]) -> Space: ...
     @property
     def size(self) -> int: ...
-    def quads(
-        self, stretches: list[tuple[int, int]]
-    ) -> list[tuple[list[ArrowArray], list[tuple[ArrowArray, ArrowArray]]]]: ...
+    @property
+    def size_of_counts(self) -> int: ...
+    def quads(self, stretches: list[tuple[int, int]]) -> list[Quads]: ...
+    def quads_of_pairs(self, offset: int, length: int) -> list[Quads]: ...
     def stratum_sizes(self, by: str | None) -> list[int]: ...
     def sample(
         self, by: str | None, wanted: list[int], seed: int, mirrored: bool
@@ -35,7 +44,12 @@ class Facts:
 @final
 class Scorer:
     def __new__(
-        cls, facts: Facts, grouping: str | None, is_weighted: bool, rules: bytes
+        cls,
+        facts: Facts,
+        grouping: str | None,
+        is_weighted: bool,
+        rules: bytes,
+        groups: Series | None,
     ) -> Scorer: ...
     def add(self, quads: list[Series], weights: Series | None, outcomes: Series | None) -> bool: ...
     def finish(self) -> list[tuple[str, ArrowArray]]: ...

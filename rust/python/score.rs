@@ -1,9 +1,10 @@
 use super::columns::{Column, export, values};
 use super::interrupt::interruptible;
 use super::names::{Numbering, codes};
+use crate::gap::Scale;
 use crate::score::{self, Fault, Grouping, Quads, Row, Rules, Share, whole};
 use crate::space::Design;
-use arrow_array::types::{Float64Type, UInt8Type};
+use arrow_array::types::{Float64Type, UInt8Type, UInt32Type};
 use arrow_array::{Array, Float64Array, Int64Array, UInt8Array};
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
@@ -28,24 +29,19 @@ impl From<Fault> for PyErr {
 pub struct Facts {
     /// Of the subjects, the elements and the relations.
     numberings: [Numbering; 3],
-    rows: Arc<[Row]>,
     facts: score::Facts,
 }
 
 #[pymethods]
 impl Facts {
     #[new]
-    fn new(py: Python, names: [PyChunkedArray; 3], facts: [PyChunkedArray; 4]) -> PyResult<Self> {
+    fn new(py: Python, names: [PyChunkedArray; 3], facts: [PyChunkedArray; 5]) -> PyResult<Self> {
         py.detach(|| {
             let [subjects, elements, relations] = names.each_ref().map(Numbering::new);
             let numberings = [subjects?, elements?, relations?];
             let rows = read_rows(&facts, &numberings)?;
-            let facts = score::Facts::new(numberings[0].len(), numberings[1].len(), &rows)?;
-            Ok(Self {
-                numberings,
-                rows,
-                facts,
-            })
+            let facts = score::Facts::new(numberings[0].len(), numberings[1].len(), rows)?;
+            Ok(Self { numberings, facts })
         })
     }
 
@@ -59,10 +55,13 @@ impl Facts {
 
     /// The fields of a `whole::Tally`.
     fn whole(&self, py: Python, design: [bool; 3]) -> PyResult<([[[u128; 2]; 2]; 3], u128)> {
-        let (rows, subjects, elements) =
-            (self.rows.clone(), self.facts.subjects, self.facts.elements);
+        let (rows, subjects, elements) = (
+            self.facts.rows.clone(),
+            self.facts.subjects,
+            self.facts.elements,
+        );
         let work = move || whole::tally(&rows, subjects, elements, Design::from(design));
-        interruptible(py, self.rows.len(), work).map(|tally| (tally.quads, tally.solver))
+        interruptible(py, self.facts.rows.len(), work).map(|tally| (tally.quads, tally.solver))
     }
 }
 
@@ -89,13 +88,14 @@ fn rows(quads: &[PyChunkedArray; 5]) -> usize {
     quads[0].chunks().iter().map(Array::len).sum()
 }
 
+/// The bits of `marks` are, from the lowest: is right, offers same, is a count, is a year.
 fn read_rows(
-    [subject, element, count, answer]: &[PyChunkedArray; 4],
+    [subject, element, count, answer, marks]: &[PyChunkedArray; 5],
     [subjects, elements, _]: &[Numbering; 3],
 ) -> PyResult<Arc<[Row]>> {
     let (count, answer) = (
-        Column::<Int64Array>::of_numbers(count)?,
-        Column::<Int64Array>::of_numbers(answer)?,
+        Column::<Float64Array>::of_numbers(count)?,
+        Column::<Float64Array>::of_numbers(answer)?,
     );
     let decoded = |column, numbering| -> PyResult<_> {
         let mut all = vec![0; count.len()];
@@ -105,13 +105,23 @@ fn read_rows(
     let names = decoded(subject, subjects)?
         .into_iter()
         .zip(decoded(element, elements)?);
-    let rows = names.zip(count.iter().zip(answer.iter()));
+    let rows = names
+        .zip(count.iter().zip(answer.iter()))
+        .zip(values::<UInt8Type>(marks)?);
     Ok(rows
-        .map(|((subject, element), (count, answer))| Row {
+        .map(|(((subject, element), (count, answer)), marks)| Row {
             subject,
             element,
-            count: count.unwrap_or(0),
+            value: count.unwrap_or(0.0),
             answer,
+            is_right: marks & 1 != 0,
+            offers_same: marks & 2 != 0,
+            is_count: marks & 4 != 0,
+            scale: if marks & 8 == 0 {
+                Scale::Ratio
+            } else {
+                Scale::Years
+            },
         })
         .collect())
 }
@@ -134,14 +144,24 @@ pub struct Scorer {
 #[pymethods]
 impl Scorer {
     #[new]
-    fn new(facts: Py<Facts>, by: Option<&str>, is_weighted: bool, rules: Rules) -> PyResult<Self> {
+    fn new(
+        facts: Py<Facts>,
+        by: Option<&str>,
+        is_weighted: bool,
+        rules: Rules,
+        groups: Option<PyChunkedArray>,
+    ) -> PyResult<Self> {
         let grouping = match by.unwrap_or("overall") {
             "overall" => Grouping::Overall,
             "subject" => Grouping::Subject,
             "element" => Grouping::Element,
             "relation" => Grouping::Relation,
             "zeros" => Grouping::Zeros,
-            _ => return Err(PyValueError::new_err(format!("no grouping {by:?}"))),
+            "gap" => Grouping::Gap,
+            _ => {
+                let groups = groups.ok_or_else(|| PyValueError::new_err("no groups are given"))?;
+                Grouping::Given(values::<UInt32Type>(&groups)?)
+            }
         };
         let sums = match is_weighted {
             false => Sums::Counted(score::Scorer::new(&facts.get().facts, grouping, rules)),

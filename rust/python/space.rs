@@ -1,11 +1,12 @@
-use super::columns::{Column, export};
+use super::columns::{Column, export, values};
 use super::interrupt::interruptible;
-use crate::space::{Design, Pieces, Strata};
+use crate::gap::Scale;
+use crate::space::{Design, Pairs, Pieces, Side, Strata};
 use crate::{base, space};
-use arrow_array::types::{Int32Type, Int64Type, UInt32Type};
+use arrow_array::types::{Float64Type, Int32Type, Int64Type, UInt32Type};
 use arrow_array::{
-    ArrayRef, ArrowPrimitiveType, Int64Array, LargeListArray, PrimitiveArray, UInt8Array,
-    UInt32Array,
+    ArrayRef, ArrowPrimitiveType, Float64Array, Int64Array, LargeListArray, PrimitiveArray,
+    UInt8Array, UInt32Array,
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
@@ -15,26 +16,54 @@ use rayon::prelude::*;
 use std::sync::Arc;
 
 #[pyclass(frozen)]
-pub struct Base(Arc<base::Base>);
+pub struct Base(Arc<base::Base>, Arc<[Pairs]>);
 
 #[pymethods]
 impl Base {
+    /// `listed` holds the counts. `measured` holds the other facts, by element and then subject.
     #[new]
     fn new(
         py: Python,
         shape: (u32, u32),
         unlisted_is_zero: bool,
         listed: [PyChunkedArray; 3],
+        measured: Option<[PyChunkedArray; 3]>,
+        is_year: Vec<bool>,
     ) -> PyResult<Self> {
         let subject = Column::<PrimitiveArray<UInt32Type>>::of_numbers(&listed[0])?;
         let element = Column::<PrimitiveArray<UInt32Type>>::of_numbers(&listed[1])?;
         let count = Column::<Int64Array>::of_numbers(&listed[2])?;
+        let measured = measured.as_ref().map_or(Ok(Vec::new()), sides)?;
         Ok(py.detach(|| {
             let pairs = subject.iter().flatten().zip(element.iter().flatten());
             let listed = pairs.zip(count.iter()).map(|((s, e), count)| (s, e, count));
-            Self(base::Base::new(shape.0, shape.1, unlisted_is_zero, listed).into())
+            let base = base::Base::new(shape.0, shape.1, unlisted_is_zero, listed);
+            let pairs = measured
+                .chunk_by(|a, b| a.element == b.element)
+                .map(|facts| {
+                    let is_year = is_year[(facts[0].element - shape.1) as usize];
+                    Pairs::new(
+                        facts.to_vec(),
+                        if is_year { Scale::Years } else { Scale::Ratio },
+                    )
+                });
+            Self(base.into(), pairs.collect())
         }))
     }
+}
+
+fn sides([subjects, elements, numbers]: &[PyChunkedArray; 3]) -> PyResult<Vec<Side>> {
+    let names = values::<UInt32Type>(subjects)?
+        .into_iter()
+        .zip(values::<UInt32Type>(elements)?);
+    let facts = names.zip(values::<Float64Type>(numbers)?);
+    Ok(facts
+        .map(|((subject, element), value)| Side {
+            subject,
+            element,
+            value,
+        })
+        .collect())
 }
 
 #[pyclass(frozen)]
@@ -50,11 +79,11 @@ type Quads = ([PyArray; 2], [(PyArray, PyArray); 4]);
 impl Space {
     #[new]
     fn new(py: Python, base: &Base, design: [bool; 3]) -> PyResult<Self> {
-        let base = base.0.clone();
+        let (base, pairs) = (base.0.clone(), base.1.clone());
         let facts = base.subjects.iter().map(|subject| subject.has.len()).sum();
         interruptible(py, facts, move || Self {
             has_wide_counts: base.largest_count() > i32::MAX.into(),
-            space: Arc::new(space::Space::new(base, Design::from(design))),
+            space: Arc::new(space::Space::new(base, pairs, Design::from(design))),
         })
     }
 
@@ -62,7 +91,7 @@ impl Space {
         py.detach(|| self.space.stratum_sizes(strata(by)))
     }
 
-    /// Each side's subject, element and count, or `None` if a stratum is too rare to draw from.
+    /// Each side's subject, element and value, or `None` if a stratum is too rare to draw from.
     fn sample(
         &self,
         py: Python,
@@ -76,10 +105,10 @@ impl Space {
             let quads = space.sample(strata, &wanted, seed, mirrored).ok()?;
             Some([0, 1].map(|side| {
                 let sides = || quads.iter().map(|quad| quad[side]);
-                let subjects = UInt32Array::from_iter_values(sides().map(|side| side.0));
-                let elements = UInt32Array::from_iter_values(sides().map(|side| side.1.element));
-                let counts = Int64Array::from_iter_values(sides().map(|side| side.1.count));
-                [export(subjects), export(elements), export(counts)]
+                let subjects = UInt32Array::from_iter_values(sides().map(|side| side.subject));
+                let elements = UInt32Array::from_iter_values(sides().map(|side| side.element));
+                let values = Float64Array::from_iter_values(sides().map(|side| side.value));
+                [export(subjects), export(elements), export(values)]
             }))
         })
     }
@@ -87,6 +116,15 @@ impl Space {
     #[getter]
     fn size(&self) -> u128 {
         self.space.size()
+    }
+
+    #[getter]
+    fn size_of_counts(&self) -> u128 {
+        self.space.size_of_counts()
+    }
+
+    fn quads_of_pairs(&self, py: Python, offset: u128, length: usize) -> Vec<Quads> {
+        py.detach(|| export_quads::<Float64Type>(self.space.quads_of_pairs(offset, length)))
     }
 
     fn quads(&self, py: Python, stretches: Vec<(u128, usize)>) -> Vec<Quads> {
@@ -102,6 +140,7 @@ fn strata(by: Option<&str>) -> Strata {
         Some("relation") => Strata::Relation,
         Some("zeros") => Strata::Zeros,
         Some("subject") => Strata::Subject,
+        Some("gap") => Strata::Gap,
         _ => Strata::Whole,
     }
 }

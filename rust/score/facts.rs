@@ -1,25 +1,36 @@
 //! The answered facts, laid out for quads to find them.
 
 use super::{Fault, MISSING};
+use crate::gap::Scale;
+use crate::ranks::order_key;
 use foldhash::HashMap;
+use std::sync::Arc;
 
 #[derive(Clone, Copy)]
 pub struct Row {
     pub subject: u32,
     pub element: u32,
-    pub count: i64,
-    pub answer: Option<i64>,
+    pub value: f64,
+    pub answer: Option<f64>,
+    /// Whether the answer is the value, within its quantity's tolerance.
+    pub is_right: bool,
+    /// Whether the question about its quads has a word for `same`.
+    pub offers_same: bool,
+    /// Counts are compared across elements, and any other value only within its element.
+    pub is_count: bool,
+    pub scale: Scale,
 }
 
-/// Only the order of counts matters, so each is held as its rank: half the size, and easier to
+/// Only the order of values matters, so each is held as its rank: half the size, and easier to
 /// compare many at a time. Zero has rank `Facts::zero`.
 #[derive(Clone, Copy)]
 pub struct Ranks {
     pub count: i32,
+    /// The rank, shifted left past a bit for `offers_same` and, lowest, one for `is_right`.
     pub answer: i32,
 }
 
-/// The `count` of a slot that holds no fact, and the `answer` of an unreadable reply.
+/// The `count` of a slot that holds no fact, and the rank of an unreadable answer.
 pub const NONE: i32 = -1;
 
 pub struct Facts {
@@ -28,17 +39,20 @@ pub struct Facts {
     pub zero: i32,
     /// By slot. The last slot holds no fact.
     pub ranks: Vec<Ranks>,
+    pub rows: Arc<[Row]>,
+    /// By slot, the position of its fact in `rows`.
+    pub positions: Vec<u32>,
     /// `None` where a fact's slot is `subject * elements + element`.
     sparse_slots: Option<HashMap<(u32, u32), u32>>,
 }
 
 impl Facts {
-    pub fn new(subjects: usize, elements: usize, rows: &[Row]) -> Result<Self, Fault> {
+    pub fn new(subjects: usize, elements: usize, rows: Arc<[Row]>) -> Result<Self, Fault> {
         let numbers = rows
             .iter()
-            .flat_map(|row| [row.count, row.answer.unwrap_or(0)]);
+            .flat_map(|row| [row.value, row.answer.unwrap_or(0.0)].map(order_key));
         let numbers = crate::ranks::Ranks::of(numbers.chain([0]));
-        let rank = |number| numbers.rank(number) as i32;
+        let rank = |number| numbers.rank(order_key(number)) as i32;
 
         let pairs = subjects * elements;
         let is_sparse = pairs > (8 * rows.len() + 4096).min(MISSING as usize - 1);
@@ -48,6 +62,7 @@ impl Facts {
             answer: NONE,
         };
         let mut ranks = vec![empty; slots + 1];
+        let mut positions = vec![0; slots + 1];
         let mut sparse_slots = is_sparse.then(HashMap::default);
         for (row, fact) in rows.iter().enumerate() {
             let (subject, element) = (fact.subject, fact.element);
@@ -58,16 +73,20 @@ impl Facts {
             if ranks[slot].count != NONE {
                 return Err(Fault::DuplicateFact(row));
             }
+            let marks = i32::from(fact.offers_same) << 1 | i32::from(fact.is_right);
             ranks[slot] = Ranks {
-                count: rank(fact.count),
-                answer: fact.answer.map_or(NONE, rank),
+                count: rank(fact.value),
+                answer: fact.answer.map_or(NONE, rank) << 2 | marks,
             };
+            positions[slot] = row as u32;
         }
         Ok(Self {
             subjects,
             elements,
-            zero: rank(0),
+            zero: rank(0.0),
             ranks,
+            rows,
+            positions,
             sparse_slots,
         })
     }

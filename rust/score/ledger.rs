@@ -9,7 +9,8 @@ use std::ops::{AddAssign, Mul};
 
 /// How many metrics one pass counts.
 pub const FLAGS: usize = 7;
-/// For each outcome, the metrics that it counts for, as the bits of a byte.
+/// For each outcome, the metrics that it counts for, as the bits of a byte. Without the highest
+/// bit, the quad is left out of the pass altogether.
 pub type Rules = [u8; 256];
 /// Beyond this many pairs of a group and a fact, only those that occur are kept.
 const MOST_DENSE: usize = 1 << 21;
@@ -57,7 +58,7 @@ pub struct Ledger<T> {
 impl<T: Weight> Ledger<T> {
     pub fn new(groups: usize, slots: usize, rules: &Rules) -> Self {
         let is_dense = groups * slots <= MOST_DENSE.max(slots);
-        let lane = |flags: u8, i: usize| T::from(u8::from(i == FLAGS || flags >> i & 1 == 1));
+        let lane = |flags: u8, i: usize| T::from(flags >> i & 1);
         Self {
             slots,
             cells: vec![Sums::default(); if is_dense { groups * slots } else { 0 }],
@@ -81,9 +82,9 @@ impl<T: Weight> Ledger<T> {
         let entries = quads.map(|(group, slots, outcome, weight)| {
             let mut more = lanes[usize::from(outcome)];
             if !T::IS_ONE {
-                more = more.map(|lane| lane * weight);
                 let (quads, squares) = &mut squares[group as usize];
-                *quads += 1;
+                *quads += more[FLAGS].into() as u64;
+                more = more.map(|lane| lane * weight);
                 add(squares, more.map(|lane| (lane * weight).into()));
             }
             (

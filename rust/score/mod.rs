@@ -29,7 +29,6 @@ pub enum Fault {
     MissingSecondFact(usize),
 }
 
-#[derive(Clone, Copy, PartialEq)]
 pub enum Grouping {
     Overall,
     /// A quad counts for both of its subjects.
@@ -39,6 +38,10 @@ pub enum Grouping {
     Relation,
     /// By how many of the two true counts are zero.
     Zeros,
+    /// By `gap::Scale::band`.
+    Gap,
+    /// Each fact's group, in the order of the rows. A quad counts for the groups of both its facts.
+    Given(Vec<u32>),
 }
 
 /// Takes quads a batch at a time.
@@ -58,11 +61,13 @@ type Span = Option<[[u32; 4]; 2]>;
 
 impl<T: Weight> Scorer<T> {
     pub fn new(facts: &Facts, grouping: Grouping, rules: Rules) -> Self {
-        let groups = match grouping {
+        let groups = match &grouping {
             Grouping::Overall => 1,
             Grouping::Subject => facts.subjects,
             Grouping::Element => facts.elements,
             Grouping::Relation | Grouping::Zeros => 3,
+            Grouping::Gap => crate::gap::BANDS,
+            Grouping::Given(groups) => groups.iter().max().map_or(0, |&last| last as usize + 1),
         };
         Self {
             grouping,
@@ -87,7 +92,7 @@ impl<T: Weight> Scorer<T> {
         });
         let work = self.ledgers.par_iter_mut().zip(shares);
         let spans =
-            work.map(|(ledger, rows)| enter(ledger, facts, quads, rows, self.grouping, &weight));
+            work.map(|(ledger, rows)| enter(ledger, facts, quads, rows, &self.grouping, &weight));
         for span in spans.collect::<Vec<_>>() {
             let span = span?;
             self.ascends &= span.is_some_and(|[first, _]| self.last < Some(first));
@@ -121,7 +126,7 @@ fn enter<T: Weight>(
     facts: &Facts,
     quads: &Quads,
     rows: Range<usize>,
-    by: Grouping,
+    by: &Grouping,
     weight: impl Fn(usize) -> T,
 ) -> Result<Span, Fault> {
     let (mut verdicts, mut first, mut last, mut ascends) = (Verdicts::new(), None, None, true);
@@ -137,7 +142,7 @@ fn enter<T: Weight>(
                 weight(block.rows.start + i),
             )
         };
-        if by == Grouping::Overall {
+        if matches!(by, Grouping::Overall) {
             ledger.add((0..len).map(|i| entry(0, i)));
         } else {
             let groups = || (0..len).map(|i| (verdicts.groups(facts, block, by, i), i));
@@ -179,13 +184,17 @@ mod tests {
 
     /// The model knows the first count (2) but says 1 for the second (3).
     fn tally(rows: &[[u32; 5]]) -> Result<Vec<u8>, Fault> {
-        let facts = [(0, 2, 2), (1, 3, 1)].map(|(name, count, answer)| Row {
+        let facts = [(0, 2., 2.), (1, 3., 1.)].map(|(name, value, answer)| Row {
             subject: name,
             element: name,
-            count,
+            value,
             answer: Some(answer),
+            is_right: value == answer,
+            offers_same: true,
+            is_count: true,
+            scale: crate::gap::Scale::Ratio,
         });
-        let facts = Facts::new(2, 2, &facts)?;
+        let facts = Facts::new(2, 2, facts.into())?;
         let columns: [Vec<u32>; 5] = std::array::from_fn(|i| rows.iter().map(|r| r[i]).collect());
         let quads = Quads {
             len: rows.len(),
@@ -200,7 +209,7 @@ mod tests {
     #[test]
     fn a_wrong_relation_can_follow_from_wrong_facts() {
         let said_more = [0, 0, 1, 1, Relation::More as u32];
-        assert_eq!(tally(&[said_more]), Ok(vec![0b1010_0001]));
+        assert_eq!(tally(&[said_more]), Ok(vec![1 + (2 << 2) + ((3 * 2) << 4)]));
     }
 
     #[test]

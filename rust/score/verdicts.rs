@@ -1,8 +1,8 @@
 //! Joining a block of quads to their facts, and finding each quad's outcome.
 //!
-//! An outcome is a byte. From the lowest bit up: whether the first and the second fact are right,
-//! then two bits each for the true, the implied and the said relation. The metrics are rules over
-//! outcomes, and are defined in Python.
+//! An outcome is a byte with these digits, from the lowest up: whether the first and the second
+//! fact are right (2 values each), the said relation (4), the true one (3) and the implied one (5).
+//! The metrics are rules over outcomes, and are defined in Python.
 
 use super::blocks::{BLOCK, Block};
 use super::facts::NONE;
@@ -10,6 +10,8 @@ use super::{Facts, Fault, Grouping, Quads};
 use crate::relation::Relation;
 
 const UNREADABLE: u32 = 3;
+/// The model's own values tie, but the question has no word for that.
+const UNSAYABLE_TIE: u32 = 4;
 
 /// The arrays are valid for as many rows as the block has.
 pub struct Verdicts {
@@ -40,15 +42,13 @@ impl Verdicts {
             return Ok(());
         }
         quads.answer.decode(rows, &mut self.said[..len]);
-        let [[count_a, answer_a], [count_b, answer_b]] = &self.sides;
+        let [[_, answer_a], [_, answer_b]] = &self.sides;
         // The compiler vectorises this loop over 32-bit words, but not over bytes.
         let mut words = [0; BLOCK];
         for (i, word) in words.iter_mut().enumerate() {
-            *word = u32::from(answer_a[i] == count_a[i])
-                | u32::from(answer_b[i] == count_b[i]) << 1
-                | self.truth(i) << 2
-                | self.implied(i) << 4
-                | self.said[i].min(UNREADABLE) << 6;
+            *word = (answer_a[i] & 1 | (answer_b[i] & 1) << 1) as u32
+                | self.said[i].min(UNREADABLE) << 2
+                | (self.truth(i) + 3 * self.implied(i)) << 4;
         }
         for (outcome, word) in self.outcomes.iter_mut().zip(words) {
             *outcome = word as u8;
@@ -63,21 +63,36 @@ impl Verdicts {
 
     #[inline(always)]
     fn implied(&self, i: usize) -> u32 {
-        let (first, second) = (self.sides[0][1][i], self.sides[1][1][i]);
-        let is_unreadable = (first == NONE) | (second == NONE);
-        Relation::code_between(first, second) | (UNREADABLE * u32::from(is_unreadable))
+        let (first, second) = (self.sides[0][1][i] >> 2, self.sides[1][1][i] >> 2);
+        let offers_same = self.sides[0][1][i] & 2 != 0;
+        match Relation::code_between(first, second) {
+            _ if (first == NONE) | (second == NONE) => UNREADABLE,
+            _ if (first == second) & !offers_same => UNSAYABLE_TIE,
+            relation => relation,
+        }
     }
 
     /// The one or two groups that a quad counts for.
     #[inline(always)]
-    pub fn groups(&self, facts: &Facts, block: &Block, by: Grouping, i: usize) -> [u32; 2] {
+    pub fn groups(&self, facts: &Facts, block: &Block, by: &Grouping, i: usize) -> [u32; 2] {
         let is_zero = |side: usize| u32::from(self.sides[side][0][i] == facts.zero);
+        let positions = || {
+            block
+                .slots
+                .each_ref()
+                .map(|own| facts.positions[own[i] as usize] as usize)
+        };
         match by {
             Grouping::Overall => [0; 2],
             Grouping::Subject => [block.names[0][i], block.names[2][i]],
             Grouping::Element => [block.names[1][i], block.names[3][i]],
             Grouping::Relation => [self.truth(i); 2],
             Grouping::Zeros => [is_zero(0) + is_zero(1); 2],
+            Grouping::Gap => {
+                let [a, b] = positions().map(|position| facts.rows[position]);
+                [a.scale.band(a.value, b.value) as u32; 2]
+            }
+            Grouping::Given(groups) => positions().map(|position| groups[position]),
         }
     }
 

@@ -1,10 +1,31 @@
 //! The metrics that need only the facts' answers, over a whole space and without visiting it.
 
-use super::Row;
-use crate::ranks::{Ranks, Seen};
+use crate::ranks::{Ranks, Seen, order_key};
 use crate::space::Design;
 use foldhash::HashMap;
 use rayon::prelude::*;
+
+/// A fact with its value and its answer as integers of the same order.
+#[derive(Clone, Copy)]
+struct Row {
+    subject: u32,
+    element: u32,
+    count: i64,
+    answer: Option<i64>,
+    is_right: bool,
+}
+
+impl From<&super::Row> for Row {
+    fn from(row: &super::Row) -> Self {
+        Self {
+            subject: row.subject,
+            element: row.element,
+            count: order_key(row.value),
+            answer: row.answer.map(order_key),
+            is_right: row.is_right,
+        }
+    }
+}
 
 /// Facts, by whether they were answered rightly.
 type Marks = [u128; 2];
@@ -23,12 +44,16 @@ impl Tally {
         }
     }
 
-    fn plus(mut self, other: Self) -> Self {
+    fn plus(self, other: Self) -> Self {
+        self.combined(other, |a, b| a + b)
+    }
+
+    fn combined(mut self, other: Self, by: fn(u128, u128) -> u128) -> Self {
         let cells = self.quads.iter_mut().flatten().flatten();
         cells
             .zip(other.quads.iter().flatten().flatten())
-            .for_each(|(sum, more)| *sum += more);
-        self.solver += other.solver;
+            .for_each(|(sum, more)| *sum = by(*sum, *more));
+        self.solver = by(self.solver, other.solver);
         self
     }
 
@@ -45,16 +70,16 @@ struct Subject {
 }
 
 /// Counts the quads of these facts, whose subjects are numbered in the order of their names.
-pub fn tally(rows: &[Row], subjects: usize, elements: usize, design: Design) -> Tally {
+pub fn tally(rows: &[super::Row], subjects: usize, elements: usize, design: Design) -> Tally {
     let mut all = vec![Subject::default(); subjects];
-    for &row in rows {
+    for row in rows.iter().filter(|row| row.is_count).map(Row::from) {
         let subject = &mut all[row.subject as usize];
         match row.count {
             0 => subject.zeros.push(row),
             _ => subject.has.push(row),
         }
     }
-    let mut tally = unconditional(&all, design);
+    let mut tally = unconditional(&all, design).plus(within_elements(rows, design));
     if !design.double_null {
         tally = tally.plus(one_zero(&all, elements));
         if design.zero_ties {
@@ -68,10 +93,34 @@ pub fn tally(rows: &[Row], subjects: usize, elements: usize, design: Design) -> 
     }
 }
 
+/// The quads of measures and years, without their ties where those are not asked.
+fn within_elements(rows: &[super::Row], design: Design) -> Tally {
+    let every_pair = |rows: &[super::Row]| {
+        let alone = |row| Subject {
+            has: vec![Row::from(row)],
+            zeros: Vec::new(),
+        };
+        unconditional(&rows.iter().map(alone).collect::<Vec<_>>(), design)
+    };
+    let mut rows: Vec<_> = rows.iter().filter(|row| !row.is_count).copied().collect();
+    rows.sort_unstable_by_key(|row| (row.element, row.subject));
+    let mut tally = Tally::default();
+    for own in rows.chunk_by_mut(|a, b| a.element == b.element) {
+        tally = tally.plus(every_pair(own));
+        own.sort_by_key(|row| order_key(row.value));
+        for tied in own.chunk_by(|a, b| a.value == b.value) {
+            if tied.len() > 1 && !tied[0].offers_same {
+                tally = tally.combined(every_pair(tied), |a, b| a - b);
+            }
+        }
+    }
+    tally
+}
+
 fn marks<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Marks {
     let mut marks = [0; 2];
     for row in rows {
-        marks[usize::from(row.answer == Some(row.count))] += 1;
+        marks[usize::from(row.is_right)] += 1;
     }
     marks
 }

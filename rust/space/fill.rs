@@ -18,6 +18,16 @@ pub struct Quads<T> {
     pub count_b: Vec<T>,
 }
 
+impl<T: Default> Quads<T> {
+    fn with_capacity(rows: usize) -> Self {
+        Self {
+            count_a: Vec::with_capacity(rows),
+            count_b: Vec::with_capacity(rows),
+            ..Self::default()
+        }
+    }
+}
+
 /// An integer type that holds the base's largest count.
 pub trait Count: Copy + Default + Send + TryFrom<i64> {}
 impl<T: Copy + Default + Send + TryFrom<i64>> Count for T {}
@@ -62,6 +72,30 @@ impl Space {
             writer.quads
         };
         let firsts = (0..total.max(1)).into_par_iter().step_by(share);
+        firsts.map(part).collect()
+    }
+
+    /// The quads of measures and years, counted from the first of those, in at least one part.
+    pub fn quads_of_pairs(&self, offset: u128, length: usize) -> Vec<Quads<f64>> {
+        let both_orders = self.design.both_orders;
+        let share = length
+            .div_ceil(rayon::current_num_threads())
+            .max(SMALLEST_TASK);
+        let part = |first: usize| {
+            let room = share.min(length - first);
+            let (from, mut start) = (offset + first as u128, 0);
+            let mut quads = Quads::with_capacity(room);
+            for pairs in &*self.pairs {
+                let end = start + pairs.size(both_orders);
+                let own = from.max(start)..end.min(from + room as u128);
+                if !own.is_empty() {
+                    pairs.write(own.start - start..own.end - start, both_orders, &mut quads);
+                }
+                start = end;
+            }
+            quads
+        };
+        let firsts = (0..length.max(1)).into_par_iter().step_by(share);
         firsts.map(part).collect()
     }
 
@@ -177,11 +211,7 @@ struct Writer<T> {
 
 impl<T: Count> Writer<T> {
     fn new(room: usize) -> Self {
-        let quads = Quads {
-            count_a: Vec::with_capacity(room),
-            count_b: Vec::with_capacity(room),
-            ..Quads::default()
-        };
+        let quads = Quads::with_capacity(room);
         Self { quads, room }
     }
 

@@ -1,8 +1,10 @@
-//! The space of quads, ordered by subject a, subject b, element a and element b.
+//! The space of quads: first those of counts, and then those of each measure or year (`pairs`).
 //!
-//! One pair of subjects is a *block*: a's facts are its rows and b's facts its columns.
+//! The quads of counts are ordered by subject a, subject b, element a and element b. One pair of
+//! subjects is a *block*: a's facts are its rows and b's facts its columns.
 
 mod fill;
+mod pairs;
 mod permutation;
 mod pieces;
 mod sample;
@@ -10,6 +12,7 @@ mod size;
 mod strata;
 
 pub use fill::{Count, Quads};
+pub use pairs::{Pairs, Side};
 pub use permutation::scramble;
 pub use pieces::Pieces;
 pub use sample::{Quad, TooRare};
@@ -28,8 +31,9 @@ pub struct Design {
 
 pub struct Space {
     base: Arc<Base>,
+    pairs: Arc<[Pairs]>,
     design: Design,
-    /// The index of each subject's first quad as subject a, and then the size of the space.
+    /// The index of each subject's first quad as subject a, and then the number of quads of counts.
     starts: Vec<u128>,
     patterns: size::Patterns,
     /// Where the last slice ended, so that the next batch need not count its way there again.
@@ -37,7 +41,7 @@ pub struct Space {
 }
 
 impl Space {
-    pub fn new(base: Arc<Base>, design: Design) -> Self {
+    pub fn new(base: Arc<Base>, pairs: Arc<[Pairs]>, design: Design) -> Self {
         let (mut starts, mut patterns) = (vec![0], [0; 4]);
         for quads in size::quads_by_subject(&base, design) {
             patterns = size::add(patterns, quads);
@@ -45,6 +49,7 @@ impl Space {
         }
         Self {
             base,
+            pairs,
             design,
             starts,
             patterns,
@@ -53,6 +58,14 @@ impl Space {
     }
 
     pub fn size(&self) -> u128 {
+        let pairs = self
+            .pairs
+            .iter()
+            .map(|own| own.size(self.design.both_orders));
+        self.size_of_counts() + pairs.sum::<u128>()
+    }
+
+    pub fn size_of_counts(&self) -> u128 {
         self.starts[self.starts.len() - 1]
     }
 }
@@ -87,7 +100,11 @@ mod tests {
             zero_ties,
             both_orders: false,
         };
-        Space::new(Arc::new(Base::new(3, 3, true, listed.into_iter())), design)
+        Space::new(
+            Arc::new(Base::new(3, 3, true, listed.into_iter())),
+            [].into(),
+            design,
+        )
     }
 
     #[test]

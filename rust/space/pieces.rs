@@ -5,6 +5,7 @@
 //! itself so much that the pool is a small share of the column.
 
 use foldhash::HashMap;
+use std::ops::Range;
 
 /// Longer runs of one code are cut up, so that runs of different lengths share their pieces.
 const LONGEST_RUN: usize = 256;
@@ -61,6 +62,14 @@ impl Pieces {
         })
     }
 
+    /// For appending ranges of one list of codes.
+    pub fn ranges(&mut self) -> Ranges<'_> {
+        Ranges {
+            pieces: self,
+            pooled: HashMap::default(),
+        }
+    }
+
     #[cfg(test)]
     pub fn values(&self) -> Vec<u32> {
         let piece = |&i: &u32| {
@@ -68,5 +77,28 @@ impl Pieces {
             &self.codes[start..end]
         };
         self.picks.iter().flat_map(piece).copied().collect()
+    }
+}
+
+pub struct Ranges<'a> {
+    pieces: &'a mut Pieces,
+    pooled: HashMap<Range<usize>, u32>,
+}
+
+impl Ranges<'_> {
+    /// The range is cut at multiples of `LONGEST_RUN`, so that overlapping ranges share pieces.
+    pub fn push(&mut self, mut range: Range<usize>, code: impl Fn(usize) -> u32) {
+        while !range.is_empty() {
+            let end = range
+                .end
+                .min((range.start + 1).next_multiple_of(LONGEST_RUN));
+            let pool = || {
+                self.pieces
+                    .pool(&(range.start..end).map(&code).collect::<Vec<_>>())
+            };
+            let piece = *self.pooled.entry(range.start..end).or_insert_with(pool);
+            self.pieces.picks.push(piece);
+            range.start = end;
+        }
     }
 }

@@ -2,14 +2,13 @@
 //!
 //! So a larger sample extends a smaller one, and threads change nothing.
 
+use super::pairs::Cover;
 use super::permutation::{Permutation, scramble};
-use super::strata::{Candidates, Rectangle};
-use super::{Space, Strata};
-use crate::base::Fact;
+use super::strata::Candidates;
+use super::{Side, Space, Strata};
 use rayon::prelude::*;
 
-/// Each side's subject and fact.
-pub type Quad = [(u32, Fact); 2];
+pub type Quad = [Side; 2];
 
 /// A stratum is so small a share of its candidates that drawing from it would take minutes.
 #[derive(Debug)]
@@ -32,13 +31,24 @@ impl Space {
     ) -> Result<Vec<Quad>, TooRare> {
         let (candidates, sizes) = (Candidates::new(self, strata), self.stratum_sizes(strata));
         let rectangles = candidates.rectangles(strata);
-        let draw = |own: &[Rectangle]| {
-            let stratum = own[0].stratum;
+        let counts =
+            (strata == Strata::Gap).then(|| self.counts_as_pairs(0..self.base.subjects.len()));
+        let cover = Cover::of(counts.iter().chain(&*self.pairs), strata);
+        let draw = |stratum: usize| {
+            let rectangles = in_stratum(&rectangles, stratum, |own| own.stratum);
+            let runs = in_stratum(&cover.runs, stratum, |own| own.stratum as usize);
+            let lengths = runs.iter().map(|run| run.partners.len() as u128);
+            let lengths = rectangles.iter().map(|own| own.size()).chain(lengths);
+            let candidate = |part: usize, index: u128| match part.checked_sub(rectangles.len()) {
+                None => candidates.quad(&rectangles[part], index),
+                Some(run) => cover.quad(runs.get(run)?, index as usize, strata),
+            };
             let seed = scramble(scramble(0, seed), stratum as u64);
-            draw(&candidates, own, sizes[stratum], wanted[stratum], seed)
+            draw(lengths, candidate, sizes[stratum], wanted[stratum], seed)
         };
-        let drawn = rectangles
-            .par_chunk_by(|a, b| a.stratum == b.stratum)
+        let drawn = (0..sizes.len())
+            .into_par_iter()
+            .filter(|&i| wanted[i] > 0)
             .map(draw);
         let quads = drawn.collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
         if !mirrored {
@@ -52,18 +62,25 @@ impl Space {
     }
 }
 
+/// `sorted` is in the order of its strata.
+fn in_stratum<T>(sorted: &[T], stratum: usize, of: impl Fn(&T) -> usize) -> &[T] {
+    let rest = &sorted[sorted.partition_point(|item| of(item) < stratum)..];
+    &rest[..rest.partition_point(|item| of(item) == stratum)]
+}
+
+/// The candidates come in parts of these `lengths`, and `size` of them are quads.
 fn draw(
-    candidates: &Candidates,
-    rectangles: &[Rectangle],
+    lengths: impl Iterator<Item = u128>,
+    quad: impl Fn(usize, u128) -> Option<Quad> + Sync,
     size: u128,
     wanted: usize,
     seed: u64,
 ) -> Result<Vec<Quad>, TooRare> {
     let mut starts = vec![0];
-    for rectangle in rectangles {
-        starts.push(starts[starts.len() - 1] + rectangle.size());
+    for length in lengths {
+        starts.push(starts[starts.len() - 1] + length);
     }
-    let shuffle = Permutation::covering(starts[rectangles.len()], seed);
+    let shuffle = Permutation::covering(starts[starts.len() - 1], seed);
     let tries_a_quad = shuffle.size() as f64 / size.max(1) as f64;
     if tries_a_quad > MOST_TRIES_A_QUAD && tries_a_quad * wanted as f64 > MOST_TRIES_OTHERWISE {
         return Err(TooRare);
@@ -75,7 +92,7 @@ fn draw(
         let candidate = |step: usize| {
             let index = shuffle.at(tried + step as u128);
             let at = starts.partition_point(|&start| start <= index) - 1;
-            candidates.quad(rectangles.get(at)?, index - starts[at])
+            quad(at, index - starts[at])
         };
         let steps = (0..round as usize).into_par_iter().with_min_len(4096);
         quads.par_extend(steps.filter_map(candidate));

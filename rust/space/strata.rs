@@ -1,11 +1,12 @@
-//! Numbering the candidates for a sample of a one-order space.
+//! Numbering the candidates for a sample of a one-order space of counts.
 //!
 //! Finding the quad at a given index means walking over subjects. So each stratum is instead
 //! covered by rectangles of candidates, which are found by arithmetic. Every quad is exactly one
 //! candidate, and a candidate that is no quad is rejected.
 
-use super::{Quad, Space};
+use super::{Pairs, Quad, Space};
 use crate::base::Fact;
+use crate::gap::{self, Scale};
 use crate::ranks::{Ranks, Seen};
 use crate::relation::Relation;
 use std::ops::Range;
@@ -18,6 +19,8 @@ pub enum Strata {
     Zeros,
     /// By subject a.
     Subject,
+    /// By `gap::Scale::band`.
+    Gap,
 }
 
 /// What the rows or the columns of a rectangle run over.
@@ -49,7 +52,7 @@ impl Rectangle {
 }
 
 /// One side of a candidate: its subject, its own fact if it has one, and the element it lends.
-type Side = (u32, Option<Fact>, Option<u32>);
+type Half = (u32, Option<Fact>, Option<u32>);
 
 pub struct Candidates<'a> {
     space: &'a Space,
@@ -109,7 +112,7 @@ impl<'a> Candidates<'a> {
         let subjects = self.space.base.subjects.len();
         let mut rectangles = self.rectangles_by_count();
         let is_needed = |&pattern: &usize| {
-            self.space.patterns[pattern] > 0 && (pattern > 0 || strata != Strata::Relation)
+            self.space.patterns[pattern] > 0 && (pattern > 0 || !strata.needs_counts())
         };
         for pattern in (0..4).filter(is_needed) {
             let [rows, columns] = axes[pattern];
@@ -155,14 +158,14 @@ impl<'a> Candidates<'a> {
         let width = columns.end - columns.start;
         let a = self.side(*row_axis, rows.start + index / width)?;
         let b = self.side(*column_axis, columns.start + index % width)?;
-        let fact = |(subject, own, _): Side, (_, _, loan): Side| {
+        let fact = |(subject, own, _): Half, (_, _, loan): Half| {
             let zero = || self.zero(subject, loan?);
-            Some((subject, own.or_else(zero)?))
+            Some(side(subject, own.or_else(zero)?))
         };
         (a.0 < b.0).then_some([fact(a, b)?, fact(b, a)?])
     }
 
-    fn side(&self, axis: Axis, index: u128) -> Option<Side> {
+    fn side(&self, axis: Axis, index: u128) -> Option<Half> {
         let base = &*self.space.base;
         let locate = |starts: &[u128]| {
             let subject = starts.partition_point(|&start| start <= index) - 1;
@@ -208,8 +211,21 @@ impl<'a> Candidates<'a> {
     }
 }
 
+fn side(subject: u32, fact: Fact) -> super::Side {
+    super::Side {
+        subject,
+        element: fact.element,
+        value: fact.count as f64,
+    }
+}
+
 impl Strata {
-    /// The stratum of subject a's quads of a pattern. By relation, that needs a zero.
+    /// Whether the stratum of a quad without zeros depends on its counts.
+    fn needs_counts(self) -> bool {
+        matches!(self, Self::Relation | Self::Gap)
+    }
+
+    /// The stratum of subject a's quads of a pattern, where that does not depend on the counts.
     fn of(self, pattern: usize, a: usize) -> usize {
         use Relation::*;
         match self {
@@ -217,6 +233,7 @@ impl Strata {
             Self::Relation => [Same, More, Less, Same][pattern] as usize,
             Self::Zeros => pattern.count_ones() as usize,
             Self::Subject => a,
+            Self::Gap => [0, gap::WIDEST_RATIO, gap::WIDEST_RATIO, 0][pattern],
         }
     }
 }
@@ -224,16 +241,45 @@ impl Strata {
 impl Space {
     /// The exact number of quads in each stratum of a one-order space.
     pub fn stratum_sizes(&self, strata: Strata) -> Vec<u128> {
-        let (mut sizes, first_pattern) = match strata {
+        let mut sizes = match strata {
             Strata::Whole => return vec![self.size()],
-            Strata::Subject => return self.starts.windows(2).map(|two| two[1] - two[0]).collect(),
-            Strata::Relation => (self.relations_without_zeros(), 1),
-            Strata::Zeros => ([0; 3], 0),
+            Strata::Subject => self.starts.windows(2).map(|two| two[1] - two[0]).collect(),
+            Strata::Relation => self.relations_without_zeros().to_vec(),
+            Strata::Zeros => vec![0; 3],
+            Strata::Gap => self.gaps_without_zeros(),
         };
-        for pattern in first_pattern..4 {
+        for pattern in (usize::from(strata.needs_counts())..4).filter(|_| strata != Strata::Subject)
+        {
             sizes[strata.of(pattern, 0)] += self.patterns[pattern];
         }
-        sizes.to_vec()
+        for pairs in &*self.pairs {
+            pairs.count(strata, |stratum, quads| {
+                sizes.resize(sizes.len().max(stratum + 1), 0);
+                sizes[stratum] += quads;
+            });
+        }
+        sizes
+    }
+
+    /// These subjects' counts above zero, each against every other.
+    pub(super) fn counts_as_pairs(&self, subjects: Range<usize>) -> Pairs {
+        let facts = |i: usize| {
+            self.base.subjects[i]
+                .has
+                .iter()
+                .map(move |&f| side(i as u32, f))
+        };
+        Pairs::new(subjects.flat_map(facts).collect(), Scale::Ratio)
+    }
+
+    fn gaps_without_zeros(&self) -> Vec<u128> {
+        let (mut sizes, subjects) = (vec![0; gap::BANDS], self.base.subjects.len());
+        self.counts_as_pairs(0..subjects)
+            .count(Strata::Gap, |band, pairs| sizes[band] += pairs);
+        for own in (0..subjects).map(|i| self.counts_as_pairs(i..i + 1)) {
+            own.count(Strata::Gap, |band, pairs| sizes[band] -= pairs);
+        }
+        sizes
     }
 
     fn relations_without_zeros(&self) -> [u128; 3] {

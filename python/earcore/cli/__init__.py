@@ -45,9 +45,10 @@ def main() -> None:
 def _with_flags(message: str) -> str:
     """Advice that names a keyword of `load_kb`, as it is typed here."""
     message = re.sub(r', columns=\{(\d+): "(\w+)"\}', r" --columns \1=\2", message)
-    return re.sub(r' (subject|columns|sheet|blank)=(?:"?(\w+)"?)?', r" --\1 \2", message).replace(
-        " ,", ","
-    )
+    message = re.sub(r' kinds=\{"(.*?)": "(\w+)"\}', r' --kinds "\1=\2"', message)
+    message = re.sub(r' subject=("\{.*?")', r" --subject \1", message)
+    keywords = "subject|columns|sheet|blank|kinds|units|duplicates"
+    return re.sub(rf' ({keywords})=(?:"?(\w+)"?)?', r" --\1 \2", message).replace(" ,", ",")
 
 
 def _fail(cause: str, status: int) -> None:

@@ -1,6 +1,7 @@
 """Groups of options that several commands share."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable
 from functools import wraps
@@ -21,8 +22,19 @@ Assumption = Literal["zero", "unknown"]
 
 
 class Reading(TypedDict, total=False):
-    subject: Annotated[str | None, Option("The column of subjects: its name, or position from 0.")]
-    columns: Annotated[list[str] | None, Option("The columns of counts, as in legs,n_eyes=eyes.")]
+    subject: Annotated[
+        str | None,
+        Option(
+            "The column of subjects: its name, its position from 0, or as in '{name} by {author}'."
+        ),
+    ]
+    columns: Annotated[list[str] | None, Option("The columns of values, as in legs,n_eyes=eyes.")]
+    kinds: Annotated[list[str] | None, Option("count, measure or year, as in founded=year.")]
+    units: Annotated[list[str] | None, Option("Columns' units, as in height=m or 'mass=1e24 kg'.")]
+    keep: Annotated[list[str] | None, Option("Columns to carry along for breakdowns.")]
+    duplicates: Annotated[
+        Literal["error", "drop"], Option("What to do with a name that has two values.", "error")
+    ]
     sheet: Annotated[str | None, Option("The sheet of a workbook that has several tables.")]
     blank: Annotated[Assumption | None, Option("What a blank count means.")]
     unlisted: Annotated[Assumption, Option("What an unlisted pair means.", "zero")]
@@ -32,10 +44,19 @@ def load(kb: str, reading: Group) -> "earcore.KnowledgeBase":
     def column(text: str) -> str | int:
         return int(text) if text.strip().isdecimal() else text.strip()
 
-    parts = [part.partition("=") for text in reading.get("columns", ()) for part in text.split(",")]
-    columns = {column(old): new.strip() or None for old, _, new in parts if old.strip()}
-    subject = column(reading["subject"]) if "subject" in reading else None
-    chosen: Group = {"subject": subject, "columns": columns or None}
+    def pairs(option: str) -> list[tuple[str, str]]:
+        # A comma inside brackets belongs to a column's name.
+        parts = (p for text in reading.get(option, ()) for p in re.split(r",(?![^(]*\))", text))
+        split = (part.partition("=") for part in parts)
+        return [(name.strip(), value.strip()) for name, _, value in split if name.strip()]
+
+    chosen: Group = {
+        "subject": column(reading["subject"]) if "subject" in reading else None,
+        "columns": {column(old): new or None for old, new in pairs("columns")} or None,
+        "kinds": dict(pairs("kinds")),
+        "units": dict(pairs("units")),
+        "keep": [name for name, _ in pairs("keep")],
+    }
     return earcore.load_kb(kb, **reading | chosen)
 
 

@@ -12,9 +12,12 @@ from earcore.core.options import with_defaults
 from earcore.probing.options import Design, ProbeOptions, Scope
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
-PROMPTS = "question, 0shot-a, 0shot-b, 1shot-b, control or a template file"
+PROMPTS = (
+    "question, control, reason, which-larger, which-smaller, is-larger, is-smaller, 0shot-a, "
+    "0shot-b, 1shot-b or a template file"
+)
 
-Base = Annotated[str, Argument(metavar="KB", help="A table of counts, or a built-in base.")]
+Base = Annotated[str, Argument(metavar="KB", help="A table of facts, or a built-in base.")]
 
 app = App()
 
@@ -105,22 +108,23 @@ def expand(
     for path in (out, facts):
         require_new(path, overwrite)
     selection = Selection(earcore.Space(load(kb, reading), **design), with_defaults(Scope, scope))
-    export(selection, out, facts, prompt)
-    print(f"Wrote {selection.size:,} quads to {out}")
+    print(f"Wrote {export(selection, out, facts, prompt):,} quads to {out}")
 
 
 @app.command("kb")
 @with_options(reading=Reading)
 def show_kb(
-    kb: Base,
+    kb: Annotated[str | None, Argument(metavar="[KB]", help="A table, or a built-in base.")] = None,
     *,
     prompt: Annotated[str, Option("--prompt", "-p", help=f"{PROMPTS}.")] = "question",
     reading: Group,
 ) -> None:
-    """Show how a knowledge base was understood, and the size of each design."""
-    from earcore.cli.overview import overview
+    """Show how a knowledge base was understood, or list the built-in ones."""
+    from earcore.cli.overview import built_in_bases, overview
 
-    print(overview(load(kb, reading), prompt))
+    if kb is None:
+        refuse_unused(reading, "without a base")
+    print(built_in_bases() if kb is None else overview(load(kb, reading), prompt))
 
 
 @app.command()
@@ -144,7 +148,7 @@ def score(
     *,
     facts: Annotated[Path | None, Option(help="A file of facts with a reply column.")] = None,
     quads: Annotated[Path | None, Option(help="A file of quads with a reply column.")] = None,
-    kb: Annotated[str | None, Option(help="The true counts, if the facts lack them.")] = None,
+    kb: Annotated[str | None, Option(help="The true values, if the facts lack them.")] = None,
     prompt: Annotated[str | None, Option("--prompt", "-p", help=f"Asked: {PROMPTS}.")] = None,
     out: Annotated[
         Path | None, Option("--out", "-o", help="The run's folder, or the runs' parent.")

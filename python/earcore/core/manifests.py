@@ -28,6 +28,9 @@ class BaseRecord(TypedDict):
     elements: int
     listed_facts: int
     inferred_zeros: int
+    quantities: NotRequired[dict[str, dict[str, Any]]]
+    """The `kind` and `unit` of each element that is not a count."""
+    kept: NotRequired[list[str]]
 
 
 class DesignRecord(TypedDict, total=False):
@@ -40,8 +43,9 @@ class DesignRecord(TypedDict, total=False):
     stratify: str | None
     all_facts: bool
     shard: list[int]
+    tolerance: float
     quads_sha256: str
-    """For replies made elsewhere, in place of all the above."""
+    """For replies made elsewhere, in place of the options that choose quads."""
 
 
 # The note on a reply that shows thinking, although thinking was switched off.

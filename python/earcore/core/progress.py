@@ -1,6 +1,7 @@
 """What a user sees, and is asked, while work goes on. All of it goes to standard error."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -14,6 +15,8 @@ from rich.progress import (
 )
 
 from earcore.core.terminal import printable
+
+LOG_SECONDS = 10
 
 
 def tell(text: str) -> None:
@@ -31,7 +34,10 @@ def confirm(question: str) -> bool:
 
 @contextmanager
 def progress(title: str, total: int, quiet: bool) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances the bar."""
+    """Yield a function that advances the bar, or in a log writes a line now and then."""
+    if not quiet and total and not sys.stderr.isatty():
+        yield _logged(title, total)
+        return
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -44,3 +50,19 @@ def progress(title: str, total: int, quiet: bool) -> Iterator[Callable[[int], No
     ) as bar:
         task = bar.add_task(printable(title), total=total)
         yield lambda steps: bar.advance(task, steps)
+
+
+def _logged(title: str, total: int) -> Callable[[int], None]:
+    start = last = time.monotonic()
+    done = 0
+    tell(f"{title}: 0 of {total:,}")
+
+    def advance(steps: int) -> None:
+        nonlocal done, last
+        done, now = done + steps, time.monotonic()
+        # The lines thin out as a long run goes on.
+        if done >= total or now - last >= max(LOG_SECONDS, (now - start) / 10):
+            tell(f"{title}: {done:,} of {total:,}, after {now - start:,.0f} s")
+            last = now
+
+    return advance

@@ -1,5 +1,6 @@
 """The names of columns and values that every stage shares."""
 
+from collections.abc import Collection
 from typing import cast
 
 import polars as pl
@@ -23,7 +24,28 @@ QUAD_COLUMNS = (
     "relation",
 )
 DESIGN_OPTIONS = ("include_double_null", "include_zero_ties", "both_orders")
-IS_COUNT_RIGHT = pl.col("answer").eq_missing(pl.col("count"))
+# The bands of rust/gap.rs: how far apart a quad's two values are.
+GAP = pl.Enum(
+    [
+        *("equal", "up to 1.1x", "1.1x to 1.5x", "1.5x to 3x", "3x to 10x", "over 10x"),
+        *("up to 3 years", "4 to 10 years", "11 to 30 years", "31 to 100 years", "over 100 years"),
+    ]
+)
+
+
+def value_column(columns: Collection[str]) -> str:
+    """What a frame of facts or quads calls its values: `count` if they all are counts."""
+    return "count" if "count" in columns or "count_a" in columns else "value"
+
+
+def is_right(columns: Collection[str]) -> pl.Expr:
+    """Whether a fact's `answer` is its value, within its `tolerance` if it has one."""
+    value = pl.col(value_column(columns))
+    if "tolerance" not in columns:
+        return pl.col("answer").eq_missing(value)
+    # The small margin keeps rounding from deciding an answer that lies on the limit.
+    reach = pl.col("tolerance") * value.abs() * (1 + 1e-9)
+    return ((pl.col("answer") - value).abs() <= reach).fill_null(False)
 
 
 def relation_between(first: pl.Expr, second: pl.Expr) -> pl.Expr:

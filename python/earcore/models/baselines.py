@@ -5,7 +5,14 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from earcore.core.errors import InputError, require_choice
-from earcore.core.schema import FACT_NAMES, QUAD_NAMES, RELATION, relation_between
+from earcore.core.schema import (
+    FACT_NAMES,
+    QUAD_NAMES,
+    RELATION,
+    STATUS,
+    relation_between,
+    value_column,
+)
 from earcore.models import methods
 from earcore.models.budget import Budget
 from earcore.models.protocol import Deliver, Model, Request
@@ -28,33 +35,52 @@ class Baseline(Model):
 
     def answer(self, probes: pl.LazyFrame) -> pl.Expr:
         columns = probes.collect_schema()
-        if "relation" not in columns and "count" not in columns:
+        if "relation" not in columns and "subject" not in columns:
             raise InputError(f"{self.name} answers only the facts and quads of a knowledge base")
-        return self._relation(probes) if "relation" in columns else self._count(probes)
+        return self._relation(probes) if "relation" in columns else self._value(probes)
 
     def replies(self, probes: pl.DataFrame) -> pl.DataFrame:
-        empty = pl.DataFrame(schema=REPLY_SCHEMA).clear(len(probes))
-        texts = probes.with_columns(reply=self.answer(probes.lazy()).cast(pl.String))["reply"]
-        return empty.with_columns(texts)
+        """The probes with the columns of a model's replies, and their answers."""
+        answered = probes.hstack(pl.DataFrame(schema=REPLY_SCHEMA).clear(len(probes)))
+        return self.answered(answered.lazy()).collect()
+
+    def answered(self, probes: pl.LazyFrame) -> pl.LazyFrame:
+        answer, status = self.answer(probes), pl.lit("ok", STATUS)
+        return probes.with_columns(reply=answer.cast(pl.String), status=status, answer=answer)
 
     def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
         raise InputError(f"{self.name} reads no prompts")
 
-    def _count(self, facts: pl.LazyFrame) -> pl.Expr:
+    def _value(self, facts: pl.LazyFrame) -> pl.Expr:
+        columns = facts.collect_schema()
+        value = pl.col(value_column(columns))
+        is_count = pl.col("quantity") == "count" if "quantity" in columns else pl.lit(True)
         if self._rule == "majority":
-            return pl.lit(shares_of_values(facts, "count")["count"].first(), pl.Int64)
-        if self._rule == "random":
-            return _guess(FACT_NAMES, LARGEST_GUESS + 1).cast(pl.Int64)
-        return pl.col("count").sign() * (_guess(FACT_NAMES, LARGEST_GUESS) + 1).cast(pl.Int64)
+            count, other = value.filter(is_count).mode().min(), value.quantile(0.5).over("element")
+        else:
+            guess = _guess(FACT_NAMES, LARGEST_GUESS + (self._rule == "random")).cast(pl.Int64)
+            count = guess if self._rule == "random" else value.sign() * (guess + 1)
+            # Some subject's value of the same element, since no one range suits every measure.
+            other = value.sort().gather(_guess(FACT_NAMES, 2**31) % pl.len()).over("element")
+        chosen = pl.when(is_count).then(count).otherwise(other) if "quantity" in columns else count
+        return chosen.cast(columns[value_column(columns)])
 
     def _relation(self, quads: pl.LazyFrame) -> pl.Expr:
         if self._rule == "majority":
             return pl.lit(shares_of_values(quads, "relation")["relation"].first(), RELATION)
-        guess = _guess(QUAD_NAMES, 3).cat.to(RELATION)
-        if self._rule == "random":
+        columns, guess = quads.collect_schema(), _guess(QUAD_NAMES, 3)
+        if "offers_same" in columns:
+            guess = pl.when(~pl.col("offers_same")).then(2 * _guess(QUAD_NAMES, 2)).otherwise(guess)
+        guess = guess.cat.to(RELATION)
+        if self._rule == "random" or "count_a" not in columns:
             return guess
         has_a, has_b = pl.col("count_a").sign(), pl.col("count_b").sign()
         return pl.when(has_a * has_b == 0).then(relation_between(has_a, has_b)).otherwise(guess)
+
+
+def baselines_for(facts: pl.DataFrame) -> Sequence[str]:
+    """`presence` knows which counts are zero, so it says nothing about other quantities."""
+    return BASELINES if "count" in facts.columns else BASELINES[1:]
 
 
 def shares_of_values(probes: pl.LazyFrame, column: str) -> pl.DataFrame:

@@ -97,8 +97,8 @@ class Runner(ExitStack):
         """Each task with its result, as soon as its models are done."""
         answered: dict[Job, pl.DataFrame] = {}
         owners = {job: task for task in tasks for job in task.jobs}
-        for job, replies in self._ask(list(owners)):
-            answered[job], task = job.read(job.probes.hstack(replies)), owners[job]
+        for job, probes in self._ask(list(owners)):
+            answered[job], task = probes, owners[job]
             if all(own in answered for own in task.jobs):
                 yield task, task.result(*map(answered.pop, task.jobs))
 
@@ -129,7 +129,8 @@ class Runner(ExitStack):
             replies = requests.replies()
             if requests.failure and all(own["reply"].is_null().all() for own in replies):
                 raise ModelError(requests.failure)
-            yield from zip(requests.jobs, replies, strict=True)
+            for job, own in zip(requests.jobs, replies, strict=True):
+                yield job, job.read(job.probes.hstack(own))
 
     def _approve(self, hosted: list[Requests]) -> None:
         unpriced = [r.model for r in hosted if r.model.pricing and r.model.pricing.price is None]

@@ -14,6 +14,8 @@ class Outcome(NamedTuple):
     """The relation between the model's own two values, or None if one is unreadable."""
     said: str | None
     """The model's answer to the quad, or None if it is unreadable."""
+    is_unsayable_tie: bool = False
+    """The model's own values tie, but the question has no word for `same`."""
 
     @property
     def facts_right(self) -> bool:
@@ -28,12 +30,13 @@ class Outcome(NamedTuple):
         return self.said is not None and self.said == self.implied
 
 
-Rule = Callable[[Outcome], bool]
+# None leaves the quad out of the metric.
+Rule = Callable[[Outcome], bool | None]
 
 
 def is_relation(part: str, relation: str) -> Rule:
-    """The rule that a quad's `truth`, `implied` or `said` is this relation."""
-    return lambda quad: getattr(quad, part) == relation
+    """The rule that a quad's `truth`, `implied` or `said` is this, among entailment's quads."""
+    return lambda quad: None if quad.is_unsayable_tie else getattr(quad, part) == relation
 
 
 METRICS: dict[str, Rule] = {
@@ -42,6 +45,6 @@ METRICS: dict[str, Rule] = {
     "both_facts": lambda quad: quad.facts_right,
     "relation": lambda quad: quad.is_true,
     "all_facts": lambda quad: quad.facts_right and quad.is_true,
-    "entailment": lambda quad: quad.is_entailed,
+    "entailment": lambda quad: None if quad.is_unsayable_tie else quad.is_entailed,
     "solver": lambda quad: quad.implied == quad.truth,
 }

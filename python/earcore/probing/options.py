@@ -7,7 +7,8 @@ from annotated_types import Ge, Gt, Lt
 from earcore.core.options import Option, Sampling
 from earcore.models.settings import AskOptions
 
-Strata = Literal["relation", "zeros", "subject"]
+Strata = Literal["relation", "zeros", "subject", "gap"]
+TOLERANCE = 0.1
 
 
 class Design(TypedDict, total=False):
@@ -15,7 +16,10 @@ class Design(TypedDict, total=False):
         bool, Option("Also ask about elements that both subjects lack.", False)
     ]
     include_zero_ties: Annotated[bool, Option("Keep quads whose two counts are both zero.", True)]
-    both_orders: Annotated[bool, Option("Also ask each quad with its two facts swapped.", False)]
+    both_orders: Annotated[
+        bool | None,
+        Option("Also ask each quad with its facts swapped. By default unless all are counts."),
+    ]
 
 
 class Scope(Sampling, total=False):
@@ -30,6 +34,9 @@ class Scope(Sampling, total=False):
 
 
 class ProbeOptions(Design, Scope, AskOptions, total=False):
+    tolerance: Annotated[
+        float, Ge(0), Option("A measure is right if it is off by at most this share.", TOLERANCE)
+    ]
     repeats: Annotated[int, Ge(1), Option("How many times to ask each prompt.", 1)]
     precision: Annotated[
         float | None,

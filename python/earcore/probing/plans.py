@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import polars as pl
 
-from earcore.answers import read_answers
 from earcore.core.errors import InputError, TooLargeError
 from earcore.core.limits import require_memory
 from earcore.core.manifests import DesignRecord, RunManifest, stamp
@@ -20,8 +19,9 @@ from earcore.models.protocol import Model, Options
 from earcore.models.requests import USAGE_COLUMNS, Job
 from earcore.models.runner import SavedTask
 from earcore.probing.kb.loading import BaseSource
-from earcore.probing.options import Design, ProbeOptions, Scope
-from earcore.probing.prompts import Prompt, Template, add_sentences, for_filling, load_template
+from earcore.probing.options import TOLERANCE, Design, ProbeOptions, Scope
+from earcore.probing.prompts import Form, Forms, Prompt, add_sentences, in_order, load_forms
+from earcore.probing.runs.reading import read_replies, with_scoring_rules
 from earcore.probing.runs.run import PROBE_BYTES, Run, open_run
 from earcore.probing.runs.sample_size import largest_sample
 from earcore.probing.space.quads import Space
@@ -33,46 +33,56 @@ MOST_UNCONFIRMED_QUADS = 1_000_000
 @dataclass(eq=False)
 class Plan(SavedTask[Run]):
     selection: Selection
-    template: Template
+    forms: Forms
     model: Model
     manifest: RunManifest
 
     def __post_init__(self) -> None:
-        self.label = self.model.name, self.template.name
+        self.label = self.model.name, self.forms.name
 
     @cached_property
-    def jobs(self) -> tuple[Job, Job]:
-        """The facts and the quads."""
-        facts, quads = map(self._probes, (self.selection.facts, self.selection.quads))
-        # All facts share one round range of options, so that it gives no count away.
-        counts = Options(
-            "count", 10 * max(1, math.ceil(self.selection.space.kb.largest_count / 10))
-        )
-        opening = partial(self.template.opening, bare=self.model.fills_sentences)
-        read_count, read_relation = (partial(read_answers, kind=k) for k in ("count", "relation"))
-        return (
-            Job(self.model, opening("fact"), facts, counts, read_count),
-            Job(self.model, opening("quad"), quads, Options("relation"), read_relation),
-        )
+    def jobs(self) -> list[Job]:
+        """Those of the facts and then those of the quads, one for each form."""
+        facts = self.selection.facts.drop(self.selection.space.kb.kept_columns)
+        return [
+            self._job(form, own)
+            for probes in (facts, self.selection.quads)
+            for form, own in self.forms.split(self._repeated(probes).with_row_index("_row"))
+        ]
 
-    def _probes(self, rows: pl.DataFrame) -> pl.DataFrame:
-        rows = add_sentences(rows, self.template)
+    def _job(self, form: Form, probes: pl.DataFrame) -> Job:
+        template, is_quad = form.template, "subject_a" in probes.columns
+        options = Options("relation", words=template.words, working=template.working)
+        if not is_quad:
+            # All counts share one round range of options, so that it gives no count away.
+            largest = 10 * max(1, math.ceil(self.selection.space.kb.largest_count / 10))
+            largest *= form.quantity.kind == "count"
+            options = Options(form.quantity.kind, largest, working=template.working)
+        tolerance = self.manifest["design"].get("tolerance", 0)
+        probes = add_sentences(form, with_scoring_rules(form, probes, tolerance))
+        opening = template.opening("quad" if is_quad else "fact", bare=self.model.fills_sentences)
+        read = partial(read_replies, form, method=self.model.method)
+        return Job(self.model, opening, probes, options, read)
+
+    def _repeated(self, rows: pl.DataFrame) -> pl.DataFrame:
         repeats = (pl.lit(i, pl.UInt32) for i in range(self.manifest["repeats"]))
-        return pl.concat(
-            rows.select(pl.exclude("sentence"), repeat=i, sentence="sentence") for i in repeats
-        )
+        return pl.concat(rows.with_columns(repeat=i) for i in repeats)
 
     def result(self, *answered: pl.DataFrame) -> Run:
-        scores = [pl.col("logprobs")] if self.model.method in methods.RANKING else []
-        if self.model.method in methods.COVERING:
-            scores.append(scores[0].list.eval(pl.element().exp()).list.sum().alias("coverage"))
-        facts, quads = (
-            own.select(pl.exclude("logprobs", *USAGE_COLUMNS), *scores) for own in answered
-        )
-        # A hosted model may have them for some of the quads.
-        if answered[1]["logprobs"].is_not_null().any():
-            quads = quads.with_columns(answered[1]["logprobs"])
+        middle = len(answered) // 2
+        facts, quads = self._joined(answered[:middle]), self._joined(answered[middle:])
+        if (kept := self.selection.space.kb.kept) is not None:
+            facts = facts.join(kept, on="subject", maintain_order="left")
         return Run({**self.manifest, "usage": usage(self.model, answered)}, facts, quads)
+
+    def _joined(self, parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        probes = in_order([part.drop(USAGE_COLUMNS) for part in parts])
+        probes, logprobs = probes.drop("logprobs"), probes["logprobs"]
+        if logprobs.is_null().all():
+            return probes
+        coverage = logprobs.list.eval(pl.element().exp()).list.sum().alias("coverage")
+        is_covering = self.model.method in methods.COVERING
+        return probes.hstack([logprobs, coverage] if is_covering else [logprobs])
 
     def reopen(self, folder: Path) -> Run | None:
         run = open_run(folder)
@@ -87,32 +97,44 @@ def make_plans(
         if not isinstance(items, list | tuple) or not items:
             raise InputError(f"{name} must be a list of at least one, not {items!r}")
     options, space = with_defaults(ProbeOptions, given), Space(kb, **changed(Design, given))
-    if space.size == 0:
-        raise InputError(f"{space.kb.name} gives no quads: it needs two subjects and a count")
-    selection, design = _select(space, with_defaults(Scope, options), options["precision"])
-    _require_intended(selection, options["repeats"] * len(models) * len(prompts), options["yes"])
-    templates = dict.fromkeys(load_template(prompt, space.kb) for prompt in prompts)
-    base, plans = space.kb.describe(), []
-    for model in load_models(models, options):
-        for template in map(for_filling, templates) if model.fills_sentences else templates:
+    kb, scope = space.kb, with_defaults(Scope, options)
+    if options["tolerance"] != TOLERANCE and not kb.has_measures:
+        raise InputError(f"tolerance (--tolerance) would have no effect: {kb.name} has no measure")
+    prompts = [prompt for i, prompt in enumerate(prompts) if prompt not in prompts[:i]]
+    asked = [load_forms(prompt, kb) for prompt in prompts]
+    working = [any(form.template.working for form in forms.every) for forms in asked]
+    select = cache(partial(_select, space, scope, options["precision"]))
+    times_asked = options["repeats"] * len(models) * len(prompts)
+    for forms in asked:
+        _require_intended(select(forms.without_same)[0], times_asked, options["yes"])
+    base, plans = kb.describe(), []
+    for model in load_models(models, options, working=working):
+        for prompt in prompts:
+            forms = load_forms(prompt, kb, cloze=model.fills_sentences)
+            answering = model.writing() if forms.every[0].template.working else model
+            selection, design = select(forms.without_same)
+            if kb.has_measures:
+                design = {**design, "tolerance": options["tolerance"]}
             manifest: RunManifest = {
                 **stamp(),
                 "knowledge_base": base,
                 "design": design,
-                "space": space.size,
-                "prompt": asdict(template),
-                "model": model.describe(),
+                "space": selection.space_size,
+                "prompt": forms.describe(),
+                "model": answering.describe(),
                 "repeats": options["repeats"],
                 "usage": None,
             }
-            plans.append(Plan(selection, template, model, manifest))
+            plans.append(Plan(selection, forms, answering, manifest))
     return plans
 
 
-def _select(space: Space, scope: Scope, precision: float | None) -> tuple[Selection, DesignRecord]:
+def _select(
+    space: Space, scope: Scope, precision: float | None, without_ties: frozenset[str | None]
+) -> tuple[Selection, DesignRecord]:
     """The quads to ask, and the design for the manifest."""
     if precision is None:
-        selection = Selection(space, scope)
+        selection = Selection(space, scope, without_ties)
         return selection, selection.design
     if scope["sample"] or scope["shard"] or scope["stratify"]:
         raise InputError("precision draws its own sample; leave out sample, stratify and shard")
@@ -123,10 +145,14 @@ def _select(space: Space, scope: Scope, precision: float | None) -> tuple[Select
         "seed": scope["seed"],
         "all_facts": scope["all_facts"],
     }
-    return Selection(space, scope | {"sample": sample}), design
+    return Selection(space, scope | {"sample": sample}, without_ties), design
 
 
 def _require_intended(selection: Selection, times_asked: int, is_confirmed: bool) -> None:
+    if not selection.space_size:
+        raise InputError(
+            f"{selection.space.kb.name} gives no quads: it needs two subjects to compare"
+        )
     if not selection.size:
         raise InputError("this shard is empty; use fewer shards")
     if selection.size > MOST_UNCONFIRMED_QUADS and not (selection.is_part or is_confirmed):

@@ -17,7 +17,6 @@ from earcore.probing.prompts import Prompt
 from earcore.probing.results.summary import render
 from earcore.probing.runs.run import Run
 from earcore.probing.runs.sample_size import first_sample, next_sample
-from earcore.probing.space.selection import Selection
 
 
 @checks_keywords
@@ -93,14 +92,18 @@ class _PrecisionRunner(Runner):
         """Grow one sample for all plans. Each round extends the last, whose replies are stored."""
         if not tasks:
             return
-        precision, largest = tasks[0].manifest["design"]["precision"], tasks[0].selection
+        precision, size = tasks[0].manifest["design"]["precision"], tasks[0].selection.space.size
         n = first_sample(precision)
         while True:
-            selection = Selection(largest.space, largest.scope | {"sample": n})
-            sampled = {replace(plan, selection=selection): plan for plan in tasks}
+            sampled: dict[Any, Plan] = {_with_sample(plan, n): plan for plan in tasks}
             runs = {sampled[plan]: run for plan, run in super().results(list(sampled))}
             error = max(max(run.scores["sampling_error"].fill_null(0)) for run in runs.values())
             if error <= precision or any(run.missing for run in runs.values()):
                 yield from runs.items()
                 return
-            n = next_sample(n, error, precision, largest.space.size)
+            n = next_sample(n, error, precision, size)
+
+
+def _with_sample(plan: Plan, n: int) -> Plan:
+    selection = replace(plan.selection, scope=plan.selection.scope | {"sample": n})
+    return replace(plan, selection=selection)

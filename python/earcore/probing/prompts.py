@@ -1,101 +1,27 @@
 """From facts and quads to the text that a model is asked."""
 
-import re
 import string
-import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
-from earcore.core.errors import InputError, explaining
-from earcore.core.files import FilePath, read_text
-from earcore.core.schema import FACT_NAMES, QUAD_NAMES
-from earcore.models.spellings import FILL_FACT, fill
+from earcore.core.errors import InputError
+from earcore.core.files import FilePath
+from earcore.core.manifests import RunManifest
+from earcore.core.schema import FACT_NAMES, QUAD_NAMES, value_column
 from earcore.probing.kb.base import KnowledgeBase
 from earcore.probing.kb.loading import BaseSource, load_kb
+from earcore.probing.quantities.count import Count
+from earcore.probing.quantities.kinds import from_record
+from earcore.probing.quantities.quantity import Quantity
+from earcore.probing.template import Template, checked_template, read_template
 
-Prompt = FilePath | Mapping[str, str]
+Prompt = FilePath | Mapping[str, Any]
 
-
-@dataclass(frozen=True)
-class Template:
-    """A prompt is an instruction, a worked example if there is one, and the sentence.
-
-    The sentence comes last so that prompts differ only near their end.
-    """
-
-    name: str
-    fact: str
-    quad: str
-    fact_instruction: str = ""
-    quad_instruction: str = ""
-    fact_example: str = ""
-    quad_example: str = ""
-
-    def opening(self, kind: Literal["fact", "quad"], *, bare: bool = False) -> str:
-        """The text before a prompt's sentence. A `bare` one is only the example, filled in."""
-        instruction, example = (
-            getattr(self, f"{kind}_{part}") for part in ("instruction", "example")
-        )
-        if bare:
-            solved = r"(?m)^(.*<mask>.*)\nAnswer: (.+)$"
-            instruction, example = "", re.sub(solved, lambda m: fill(m[1], m[2]), example)
-        return "".join(f"{text}\n\n" for text in (instruction, example) if text)
-
-
-_FILL_QUAD = (
-    "Which comparing word belongs in place of <mask> in the sentence? "
-    "Reply with that word only: less, same or more."
-)
-_FORM_B = Template(
-    "0shot-b",
-    "A typical {subject} usually has <mask> {element}.",
-    "A typical {subject_a} has a number of {element_a} that is <mask> to/than "
-    "the number of {element_b} a {subject_b} has.",
-    FILL_FACT,
-    _FILL_QUAD,
-)
-_QUESTION = Template(
-    "question",
-    "How many {element} does a typical {subject} have?",
-    "Is the number of {element_a} that a typical {subject_a} has less than, the same as, "
-    "or more than the number of {element_b} that a typical {subject_b} has?",
-    "Reply with the number only.",
-    "Reply with one word: less, same or more.",
-)
-BUILT_IN = {
-    template.name: template
-    for template in (
-        _QUESTION,
-        replace(
-            _QUESTION,
-            name="control",
-            quad="A typical {subject_a} has {count_a} {element_a}. Is that less than, the same as, "
-            "or more than the {count_b} {element_b} that a typical {subject_b} has?",
-        ),
-        Template(
-            "0shot-a",
-            "A {subject} usually has <mask> {element}.",
-            "A typical {subject_a} has a number of {element_a} that is <mask> than "
-            "the number of {element_b} that a typical {subject_b} has.",
-            FILL_FACT,
-            _FILL_QUAD,
-        ),
-        _FORM_B,
-        replace(_FORM_B, name="1shot-b"),
-    )
-}
-
-# BERT puts next to none of its probability on the options after a question, and nine tenths here.
-_QUESTION_WITH_MASK = Template(
-    "question",
-    "A typical {subject} has <mask> {element}.",
-    "The number of {element_a} that a typical {subject_a} has is <mask> than or to "
-    "the number of {element_b} that a typical {subject_b} has.",
-)
+BUILT_IN = tuple(Count().templates(""))
 
 # Pairs of facts for the one-shot example, the first count being the greater.
 _EXAMPLES = (
@@ -110,29 +36,138 @@ _EXAMPLES = (
 _RESERVED = r"(?i)<mask>|<\|[^|<>]*\|>"
 
 
-def load_template(prompt: Prompt, kb: KnowledgeBase) -> Template:
-    """A built-in prompt, a TOML file or a dict, made ready for this base."""
+class Form(NamedTuple):
+    """How the facts and quads of some elements are asked and read."""
+
+    quantity: Quantity
+    template: Template
+
+
+@dataclass(frozen=True)
+class Forms:
+    """One prompt, worded for each element of a base."""
+
+    name: str
+    counts: Form | None
+    """For all the elements that are counts."""
+    measured: dict[str, Form] = field(default_factory=dict)
+
+    @property
+    def every(self) -> list[Form]:
+        return list(self._by_element.values())
+
+    @property
+    def _by_element(self) -> dict[str | None, Form]:
+        each = [(None, self.counts), *self.measured.items()]
+        return {element: form for element, form in each if form}
+
+    @property
+    def without_same(self) -> frozenset[str | None]:
+        """The elements whose question has no word for a tie. None stands for all the counts."""
+        each = self._by_element.items()
+        return frozenset(element for element, form in each if not form.template.offers_same)
+
+    def split(self, probes: pl.DataFrame) -> Iterator[tuple[Form, pl.DataFrame]]:
+        """Each form with its rows of the facts or quads, even if it has none."""
+        if self.counts and not self.measured:
+            yield self.counts, probes
+            return
+        element = pl.col("element_a" if "element_a" in probes.columns else "element").cast(
+            pl.String
+        )
+        keys = probes.select(pl.when(element.is_in(list(self.measured))).then(element)).to_series()
+        parts = probes.with_columns(_form=keys).partition_by(
+            "_form", as_dict=True, include_key=False
+        )
+        for key, form in self._by_element.items():
+            yield form, parts.get((key,), probes.clear())
+
+    def apply(
+        self, change: Callable[[Form, pl.DataFrame], pl.DataFrame], probes: pl.DataFrame
+    ) -> pl.DataFrame:
+        """Change each form's rows, and keep their order."""
+        if len(self.every) == 1:
+            return change(self.every[0], probes)
+        return in_order([change(*part) for part in self.split(probes.with_row_index("_row"))])
+
+    def describe(self) -> dict[str, Any]:
+        """For a manifest."""
+        record = self.counts.template.describe() if self.counts else {"name": self.name}
+        elements = {name: form.template.describe() for name, form in self.measured.items()}
+        return record | {"elements": elements} if elements else record
+
+    @classmethod
+    def of_run(cls, manifest: RunManifest) -> Self:
+        """Replies that were made elsewhere may have no sentences on record."""
+        prompt, base = dict(manifest["prompt"]), manifest["knowledge_base"]
+        elements, quantities = prompt.pop("elements", {}), base.get("quantities", {})
+
+        def template(record: Mapping[str, Any]) -> Template:
+            return Template(**{"name": prompt["name"], "fact": "", "quad": "", **record})
+
+        counts = Form(Count(), template(prompt)) if base["elements"] > len(quantities) else None
+        each = {
+            n: Form(from_record(q), template(elements.get(n, {}))) for n, q in quantities.items()
+        }
+        return cls(prompt["name"], counts, each)
+
+
+def in_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """Parts of a frame that has the index `_row`, put together again."""
+    return pl.concat(parts, how="diagonal_relaxed").sort("_row").drop("_row")
+
+
+def load_forms(prompt: Prompt, kb: KnowledgeBase, *, cloze: bool = False) -> Forms:
+    """A built-in prompt, a TOML file or a dict, worded for this base.
+
+    With `cloze`, a built-in question becomes a sentence with a mask.
+    """
     for names in (kb.subjects, kb.elements):
         for name in names.filter(names.str.contains(_RESERVED)):
             raise InputError(f"the {names.name} {name!r} holds a mask or special token; rename it")
+    own = None if isinstance(prompt, str) and prompt in BUILT_IN else _users_template(prompt, kb)
+
+    def form(quantity: Quantity, element: str) -> Form:
+        return Form(quantity, own or _built_in(str(prompt), quantity, element, kb, cloze))
+
+    counts = form(kb.count, "") if len(kb.counted_elements) or not kb.measured else None
+    measured = {element: form(quantity, element) for element, quantity in kb.measured.items()}
+    return Forms(own.name if own else str(prompt), counts, measured)
+
+
+def _built_in(
+    name: str, quantity: Quantity, element: str, kb: KnowledgeBase, cloze: bool
+) -> Template:
+    templates = quantity.templates(element)
+    if name not in templates:
+        raise InputError(
+            f"the prompt {name} is only for counts, and {element} is a {quantity.kind}; "
+            f"use one of {', '.join(templates)}"
+        )
+    if name == "1shot-b":
+        return _with_example(templates[name], kb)
+    # A prompt that asks for working has no cloze form: the model must write.
+    may_fill = cloze and not templates[name].working
+    return (quantity.cloze(element, name) if may_fill else None) or templates[name]
+
+
+def _users_template(prompt: Prompt, kb: KnowledgeBase) -> Template:
     if isinstance(prompt, Mapping):
-        return _template({"name": "custom", **prompt}, "the prompt")
-    if prompt == "1shot-b":
-        return _with_example(BUILT_IN["1shot-b"], kb)
-    if isinstance(prompt, str) and prompt in kb.templates:
-        return replace(_read_template(kb.templates[prompt]), name=prompt)
-    if isinstance(prompt, str) and prompt in BUILT_IN:
-        return BUILT_IN[prompt]
-    path = Path(prompt).expanduser()
-    if not path.is_file():
-        built_in = ", ".join(BUILT_IN)
-        raise InputError(f"{prompt} is neither a file nor a built-in prompt ({built_in})")
-    return _read_template(path)
-
-
-def for_filling(template: Template) -> Template:
-    """For a model that fills in a sentence, and follows no instruction."""
-    return _QUESTION_WITH_MASK if template is _QUESTION else template
+        template = checked_template({"name": "custom", **prompt}, "the prompt")
+    elif Path(prompt).expanduser().is_file():
+        template = read_template(Path(prompt).expanduser())
+    else:
+        raise InputError(
+            f"{prompt} is neither a file nor a built-in prompt ({', '.join(BUILT_IN)})"
+        )
+    named = ["{element_a}" in template.quad, "{element_b}" in template.quad]
+    is_clear = all(named) if len(kb.counted_elements) > 1 else any(named)
+    if len(kb.elements) > 1 and not (is_clear and "{element}" in template.fact):
+        raise InputError(
+            f"{kb.name} has several elements, so the template's fact must hold {{element}}, and "
+            "its quad {element_a} and {element_b}"
+        )
+    return template
 
 
 def _with_example(template: Template, kb: KnowledgeBase) -> Template:
@@ -156,41 +191,24 @@ def _with_example(template: Template, kb: KnowledgeBase) -> Template:
     )
 
 
-def _read_template(path: Path) -> Template:
-    with explaining(f"{path} is not valid TOML", tomllib.TOMLDecodeError):
-        texts = tomllib.loads(re.sub(r"\r\n?", "\n", read_text(path)))
-    return _template({"name": path.name, **texts}, str(path))
+def add_sentences(form: Form, probes: pl.DataFrame) -> pl.DataFrame:
+    def filled(placeholder: str) -> pl.Expr:
+        if not placeholder.startswith(("value", "count")):
+            return pl.col(placeholder)
+        values = probes[value_column(probes.columns) + placeholder[-2:]]
+        written = {value: form.quantity.written(value) for value in values.unique()}
+        return pl.lit(values.replace_strict(written, return_dtype=pl.String).cast(pl.String))
 
-
-def _template(texts: Mapping[str, str], source: str) -> Template:
-    keys = [field.name for field in fields(Template)]
-    for key, text in texts.items():
-        if key not in keys:
-            raise InputError(f"{source}: unknown key {key!r}; the keys are {', '.join(keys)}")
-        if not isinstance(text, str):
-            raise InputError(f"{source}: {key} must be a string")
-    for key, names in (("fact", FACT_NAMES), ("quad", QUAD_NAMES)):
-        with explaining(f"{source}: {key}", ValueError):
-            parts = list(string.Formatter().parse(texts.get(key, "")))
-        used = {(name, spec, form) for _, name, spec, form in parts if name is not None}
-        counts = {(name, "", None) for name in ("count_a", "count_b") if key == "quad"}
-        if used - counts != {(name, "", None) for name in names}:
-            wanted = ", ".join(f"{{{name}}}" for name in names)
-            raise InputError(f"{source}: {key} must hold {wanted} and no other placeholder")
-    return Template(**{key: text.strip() for key, text in texts.items()})
-
-
-def add_sentences(probes: pl.DataFrame, template: Template) -> pl.DataFrame:
-    form = template.quad if "subject_a" in probes.columns else template.fact
+    sentence = form.template.quad if "subject_a" in probes.columns else form.template.fact
     parts = []
-    for text, name, _, _ in string.Formatter().parse(form):
-        parts += [pl.lit(text), pl.col(name)] if name else [pl.lit(text)]
+    for text, name, _, _ in string.Formatter().parse(sentence):
+        parts += [pl.lit(text), filled(name)] if name else [pl.lit(text)]
     return probes.with_columns(sentence=pl.concat_str(parts))
 
 
-def add_prompts(probes: pl.DataFrame, template: Template) -> pl.DataFrame:
-    opening = template.opening("quad" if "subject_a" in probes.columns else "fact")
-    return add_sentences(probes, template).with_columns(prompt=opening + pl.col("sentence"))
+def add_prompts(form: Form, probes: pl.DataFrame) -> pl.DataFrame:
+    opening = form.template.opening("quad" if "subject_a" in probes.columns else "fact")
+    return add_sentences(form, probes).with_columns(prompt=opening + pl.col("sentence"))
 
 
 def with_prompts(probes: pl.DataFrame, kb: BaseSource, prompt: Prompt = "question") -> pl.DataFrame:
@@ -198,10 +216,10 @@ def with_prompts(probes: pl.DataFrame, kb: BaseSource, prompt: Prompt = "questio
 
     Args:
         probes: Rows of `kb.facts()` or of `expand(kb)`.
-        kb: The base, which a one-shot example must not give away.
+        kb: The base that they come from.
         prompt: A built-in prompt's name, the path of a template, or a dict with a template's keys.
     """
     columns = set(getattr(probes, "columns", ()))
     if not (columns >= set(QUAD_NAMES) or columns >= set(FACT_NAMES)):
         raise InputError("probes must be a frame of facts or of quads")
-    return add_prompts(probes, load_template(prompt, load_kb(kb)))
+    return load_forms(prompt, load_kb(kb)).apply(add_prompts, probes)

@@ -19,6 +19,11 @@ class Table:
     rows_before: int = 0
     """For one batch of a larger table."""
 
+    @property
+    def is_typed(self) -> bool:
+        """Whether people may have typed its cells: it is a text file or a sheet."""
+        return self.lines is not None
+
     def place(self, row: int) -> str:
         if self.lines is None:
             return f"row {self.rows_before + row + 1}"

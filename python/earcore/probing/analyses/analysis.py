@@ -6,6 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from earcore.core.files import FilePath
+from earcore.core.intervals import over_facts
 from earcore.core.schema import FACT_NAMES, QUAD_NAMES
 from earcore.probing.analyses import facts, quads
 from earcore.probing.analyses.findings import findings
@@ -21,6 +22,7 @@ class Analysis:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._facts = pl.concat(own for own, _ in run.answered)
+        self._counts = facts.counts_in(self._facts)
 
     @cached_property
     def repeats(self) -> list[tuple[Judge, pl.DataFrame]]:
@@ -38,35 +40,46 @@ class Analysis:
         return facts.accuracy(self._facts, pl.col("subject"))
 
     @cached_property
+    def errors(self) -> pl.DataFrame:
+        """Each measure's median error as a share of the true value, and each year's in years."""
+        return facts.errors(self._facts)
+
+    @cached_property
+    def by_gap(self) -> pl.DataFrame:
+        """The metrics by how far apart a quad's two true values are."""
+        each = [over_facts(judge.shares(own, "gap")) for judge, own in self.repeats]
+        return mean_of_repeats(each, ["gap", "metric"])
+
+    @cached_property
     def predicted_counts(self) -> pl.DataFrame:
         """Each fact's true count beside the model's. Filter it for chosen subjects."""
-        return self._facts.select(*FACT_NAMES, "repeat", "count", "answer")
+        return self._counts.select(*FACT_NAMES, "repeat", "count", "answer")
 
     @cached_property
     def null_blindness(self) -> pl.DataFrame:
         """The accuracy on zeros, and on the other facts."""
         kind = pl.when(pl.col("count") == 0).then(pl.lit("zero")).otherwise(pl.lit("not zero"))
-        return facts.accuracy(self._facts, kind.alias("count"))
+        return facts.accuracy(self._counts, kind.alias("count"))
 
     @cached_property
     def said_for_zero(self) -> pl.DataFrame:
         """The wrong answers to zeros, the commonest first. A null is an unreadable reply."""
-        return facts.said_for_zero(self._facts)
+        return facts.said_for_zero(self._counts)
 
     @cached_property
     def bias(self) -> pl.DataFrame:
         """How often two wrong counts of one subject, or element, agree, and how often others do."""
-        return facts.bias(self._facts)
+        return facts.bias(self._counts)
 
     @cached_property
     def subject_bias(self) -> pl.DataFrame:
         """Each subject's commonest wrong count, and its share there and among other subjects."""
-        return facts.favourites(self._facts, "subject")
+        return facts.favourites(self._counts, "subject")
 
     @cached_property
     def element_bias(self) -> pl.DataFrame:
         """The same for each element."""
-        return facts.favourites(self._facts, "element")
+        return facts.favourites(self._counts, "element")
 
     @cached_property
     def confusion(self) -> pl.DataFrame:

@@ -38,10 +38,14 @@ def compare(first: Run | FilePath, second: Run | FilePath) -> Comparison:
     judge, quads, ours, theirs = _common(*runs)
     rows = []
     for metric in METRICS:
-        gained, lost = theirs[metric] & ~ours[metric], ours[metric] & ~theirs[metric]
-        flags = {"first": ours[metric], "second": theirs[metric]}
+        is_counted = ours[metric].is_not_null() & theirs[metric].is_not_null()
+        first_hits, second_hits = (own[metric].filter(is_counted) for own in (ours, theirs))
+        if first_hits.is_empty():
+            continue
+        gained, lost = second_hits & ~first_hits, first_hits & ~second_hits
+        flags = {"first": first_hits, "second": second_hits}
         flags |= {"gained": gained, "lost": lost, "either": gained | lost}
-        shares = judge.shares_of(quads, pl.DataFrame(flags))
+        shares = judge.shares_of(quads.filter(is_counted), pl.DataFrame(flags))
         # The variance of gained less lost follows from theirs and their sum's.
         variance, sampling = [
             2 * v[2] + 2 * v[3] - v[4] for v in shares["variance", "sampling_variance"]
@@ -50,7 +54,7 @@ def compare(first: Run | FilePath, second: Run | FilePath) -> Comparison:
         reach = quantile(facts) * sqrt(max(0, variance_over_facts(variance, sampling, facts)))
         change = after - before
         low, high = max(-1.0, change - reach), min(1.0, change + reach)
-        rows.append((metric, before, after, change, low, high, len(quads)))
+        rows.append((metric, before, after, change, low, high, len(first_hits)))
     columns = ["metric", "first", "second", "difference", "low", "high", "n"]
     return Comparison(
         runs[0].label, runs[1].label, pl.DataFrame(rows, columns, orient="row"), _differences(*runs)

@@ -3,27 +3,50 @@
 import polars as pl
 
 from earcore.core.intervals import bounds
-from earcore.core.schema import FACT_NAMES, IS_COUNT_RIGHT
+from earcore.core.schema import FACT_NAMES, is_right
 
 
 def accuracy(facts: pl.DataFrame, by: pl.Expr) -> pl.DataFrame:
     """The group, value, low, high and n. A fact's repeats count as one."""
-    groups = facts.group_by(by).agg(value=IS_COUNT_RIGHT.mean(), n=pl.struct(FACT_NAMES).n_unique())
+    groups = facts.group_by(by).agg(
+        value=is_right(facts.columns).mean(), n=pl.struct(FACT_NAMES).n_unique()
+    )
     groups = groups.sort(pl.first()).cast({"n": pl.Int64})
     ends = [bounds(value, 0, n) for value, n in groups["value", "n"].rows()]
     schema = dict.fromkeys(["low", "high"], pl.Float64)
     return groups.hstack(pl.DataFrame(ends, schema, orient="row")).select(pl.exclude("n"), "n")
 
 
+def counts_in(facts: pl.DataFrame) -> pl.DataFrame:
+    """The facts that are counts, as a base of counts has them."""
+    if "count" in facts.columns:
+        return facts
+    counts = facts.filter(quantity="count").rename({"value": "count"})
+    return counts.cast({"count": pl.Int64, "answer": pl.Int64})
+
+
+def errors(facts: pl.DataFrame) -> pl.DataFrame:
+    """For each measure and year: the median error of the readable answers, and their number."""
+    if "count" in facts.columns:
+        facts = facts.clear().with_columns(value="count", quantity=pl.lit("count"))
+    off = (pl.col("answer") - pl.col("value")).abs()
+    error = pl.when(pl.col("quantity") == "year").then(off).otherwise(off / pl.col("value").abs())
+    read = facts.filter(pl.col("quantity") != "count").drop_nulls("answer")
+    groups = read.group_by("element", "quantity")
+    return groups.agg(median_error=error.fill_nan(0).median(), n=pl.len()).sort("element")
+
+
 def said_for_zero(facts: pl.DataFrame) -> pl.DataFrame:
-    said = facts.filter(~IS_COUNT_RIGHT, count=0).group_by("answer").agg(n=pl.len())
+    said = facts.filter(~is_right(facts.columns), count=0).group_by("answer").agg(n=pl.len())
     shares = said.with_columns(share=pl.col("n") / pl.col("n").sum())
     return shares.sort("n", "answer", descending=[True, False], nulls_last=True)
 
 
 def _invented(facts: pl.DataFrame) -> pl.DataFrame:
     """Wrong counts. A wrong zero is a denial, and shows no pull towards a number."""
-    return facts.filter(~IS_COUNT_RIGHT, pl.col("answer") > 0).unique(FACT_NAMES, keep="first")
+    return facts.filter(~is_right(facts.columns), pl.col("answer") > 0).unique(
+        FACT_NAMES, keep="first"
+    )
 
 
 def favourites(facts: pl.DataFrame, by: str) -> pl.DataFrame:

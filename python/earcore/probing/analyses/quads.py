@@ -13,6 +13,8 @@ MOST_TRIPLES = 10_000_000
 
 def _verdict(quad: Outcome) -> str:
     """Why the relation is right or wrong."""
+    if quad.is_unsayable_tie and quad.said:
+        return "own values tie"
     if quad.is_true and quad.is_entailed:
         return "right" if quad.facts_right else "right from wrong counts"
     if quad.is_true:
@@ -26,7 +28,15 @@ def _is(verdict: str) -> Rule:
     return lambda quad: _verdict(quad) == verdict
 
 
-VERDICTS = ("right", "right from wrong counts", "luck", "knowledge", "reasoning", "unreadable")
+VERDICTS = (
+    "right",
+    "right from wrong counts",
+    "luck",
+    "knowledge",
+    "reasoning",
+    "unreadable",
+    "own values tie",
+)
 _RULES = {verdict: _is(verdict) for verdict in VERDICTS}
 
 
@@ -36,7 +46,8 @@ def verdicts(judge: Judge, quads: pl.DataFrame) -> pl.Series:
 
 
 def attribution(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:
-    return over_facts(judge.shares(quads, rules=_RULES)).rename({"metric": "verdict"})
+    shares = over_facts(judge.shares(quads, rules=_RULES)).rename({"metric": "verdict"})
+    return shares if "offers_same" in quads.columns else shares.head(-1)
 
 
 def order_consistency(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:

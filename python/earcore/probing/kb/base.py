@@ -1,17 +1,19 @@
-"""A knowledge base: counts of elements, by subject."""
+"""A knowledge base: the values of elements, by subject."""
 
 import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 import polars as pl
 
 from earcore.core.limits import require_memory
 from earcore.core.manifests import BaseRecord
-from earcore.core.schema import FACT_NAMES, categories
+from earcore.core.schema import FACT_NAMES, categories, value_column
+from earcore.probing.quantities.count import Count
+from earcore.probing.quantities.kinds import KINDS
+from earcore.probing.quantities.quantity import Quantity
 
 Assumption = Literal["zero", "unknown"]
 
@@ -22,10 +24,20 @@ class KnowledgeBase:
 
     name: str
     listed: pl.DataFrame
-    """subject, element and count, sorted. The names are Enums, and a null count is unknown."""
+    """subject, element, and `count` or `value`, sorted. A null value is unknown.
+
+    The names are Enums, and the elements that are counts come first in theirs.
+    """
     unlisted: Assumption
-    templates: dict[str, Path] = field(default_factory=dict)
-    """A built-in base's own, in the place of the built-in prompts of those names."""
+    """What an unlisted count means. Any other unlisted value is unknown."""
+    measured: dict[str, Quantity] = field(default_factory=dict)
+    """The elements that are not counts, in the order of their Enum."""
+    count: Count = field(default_factory=Count)
+    """The quantity of all the other elements."""
+    kept: pl.DataFrame | None = None
+    """subject, and the columns that are carried along but never asked."""
+    dropped: int = 0
+    """How many names were left out because they had two values."""
 
     @cached_property
     def enums(self) -> pl.Schema:
@@ -40,20 +52,54 @@ class KnowledgeBase:
     def elements(self) -> pl.Series:
         return categories(self.listed["element"])
 
+    @property
+    def counted_elements(self) -> pl.Series:
+        return self.elements.head(len(self.elements) - len(self.measured))
+
+    @cached_property
+    def value_column(self) -> str:
+        return value_column(self.listed.columns)
+
+    @property
+    def has_measures(self) -> bool:
+        return any(quantity.kind == "measure" for quantity in self.measured.values())
+
+    @property
+    def kept_columns(self) -> list[str]:
+        return [] if self.kept is None else self.kept.columns[1:]
+
+    @cached_property
+    def listed_counts(self) -> pl.DataFrame:
+        """subject, element and count."""
+        if not self.measured:
+            return self.listed
+        counts = self.listed.filter(self._is_count())
+        return counts.select(*FACT_NAMES, count=pl.col("value").cast(pl.Int64))
+
+    @cached_property
+    def measured_facts(self) -> pl.DataFrame:
+        """The known values that are not counts, by element and then subject."""
+        known = self.listed.filter(~self._is_count()).drop_nulls()
+        return known.sort("element", maintain_order=True) if len(self.measured) > 1 else known
+
+    def _is_count(self, suffix: str = "") -> pl.Expr:
+        return pl.col("element" + suffix).to_physical().cast(pl.UInt32) < len(self.counted_elements)
+
     @cached_property
     def largest_count(self) -> int:
-        return self.listed.select(pl.col("count").max()).item() or 0
+        return self.listed_counts.select(pl.col("count").max()).item() or 0
 
     @property
     def inferred_zeros(self) -> int:
         """How many pairs count as 0 only because they are not listed."""
-        pairs = len(self.subjects) * len(self.elements)
-        return pairs - len(self.listed) if self.unlisted == "zero" else 0
+        pairs = len(self.subjects) * len(self.counted_elements)
+        return pairs - len(self.listed_counts) if self.unlisted == "zero" else 0
 
     def describe(self) -> BaseRecord:
         """For a run's manifest. The SHA-256 is of the content, in whatever file or order."""
         content = json.dumps([self.unlisted, self.subjects.to_list()]) + self.listed.write_csv()
-        return {
+        content += "" if self.kept is None else self.kept.write_csv()
+        record: BaseRecord = {
             "name": self.name,
             "sha256": hashlib.sha256(content.encode()).hexdigest(),
             "subjects": len(self.subjects),
@@ -61,27 +107,50 @@ class KnowledgeBase:
             "listed_facts": len(self.listed),
             "inferred_zeros": self.inferred_zeros,
         }
+        if self.measured:
+            each = self.measured.items()
+            record["quantities"] = {name: {"kind": q.kind, "unit": q.unit} for name, q in each}
+        if self.kept_columns:
+            record["kept"] = self.kept_columns
+        return record
 
     def facts(self) -> pl.DataFrame:
-        """subject, element and count of every known pair, zeros included."""
-        if self.unlisted == "unknown":
-            return self.listed.drop_nulls()
+        """subject, element and count of every known pair, zeros included, and the kept columns.
+
+        Unless all are counts, `value` is in the place of `count`, with its `quantity` and `unit`.
+        """
+        if self.unlisted == "unknown" or self.counted_elements.is_empty():
+            return self.with_details(self.listed.drop_nulls())
         require_memory(len(self.subjects) * len(self.elements), "facts", row_bytes=40)
         subjects, elements = (
             names.cast(self.enums[names.name]).to_frame()
             for names in (self.subjects, self.elements)
         )
         pairs = subjects.join(elements, how="cross", maintain_order="left_right")
-        return self.with_counts(pairs).drop_nulls()
+        return self.with_details(self.with_values(pairs).drop_nulls())
 
-    def with_counts(self, pairs: pl.DataFrame, suffix: str = "") -> pl.DataFrame:
-        """Add `count` to a frame whose `subject` and `element` are this base's Enums."""
-        names, count = [name + suffix for name in FACT_NAMES], "count" + suffix
-        listed = self.listed.with_columns(pl.col("count").fill_null(-1))
-        listed = listed.select(pl.all().name.suffix(suffix))
+    def with_details(self, facts: pl.DataFrame) -> pl.DataFrame:
+        """Add the columns that `facts` has beside the names and the value."""
+        if self.measured:
+            each = [self.count] * len(self.counted_elements) + list(self.measured.values())
+            details = pl.DataFrame(
+                [(quantity.kind, quantity.unit) for quantity in each],
+                {"quantity": pl.Enum(list(KINDS)), "unit": pl.String},
+                orient="row",
+            )
+            details = details if any(details["unit"]) else details.drop("unit")
+            facts = facts.hstack(details[facts["element"].to_physical()])
+        if self.kept is None:
+            return facts
+        return facts.hstack(self.kept.drop("subject")[facts["subject"].to_physical()])
+
+    def with_values(self, pairs: pl.DataFrame, suffix: str = "") -> pl.DataFrame:
+        """Add the values to a frame whose `subject` and `element` are this base's Enums."""
+        names, value = [name + suffix for name in FACT_NAMES], pl.col(self.value_column + suffix)
+        listed = self.listed.select(pl.all().name.suffix(suffix), is_listed=True)
         joined = pairs.join(listed, on=names, how="left", maintain_order="left")
-        known = pl.col(count).fill_null(0 if self.unlisted == "zero" else -1)
-        return joined.with_columns(pl.when(known >= 0).then(known))
+        is_zero = pl.col("is_listed").is_null() & self._is_count(suffix) & (self.unlisted == "zero")
+        return joined.with_columns(pl.when(~is_zero).then(value).otherwise(0)).drop("is_listed")
 
     def __repr__(self) -> str:
         sizes = f"{len(self.subjects):,} subjects, {len(self.elements):,} elements"

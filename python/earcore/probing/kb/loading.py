@@ -1,25 +1,31 @@
 """Loading a knowledge base from whatever the user has."""
 
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
 from earcore.core.errors import InputError, TooLargeError, require_choice
 from earcore.core.options import checks_keywords
 from earcore.core.schema import FACT_NAMES
-from earcore.probing.kb import cells
 from earcore.probing.kb.base import Assumption, KnowledgeBase
-from earcore.probing.kb.wide import LONG_COLUMNS, Column, Columns, as_long, hints_for
+from earcore.probing.kb.built_in import BUILT_IN, path_of
+from earcore.probing.kb.kept import read_kept
+from earcore.probing.kb.names import one_spelling, read_names
+from earcore.probing.kb.values import Declared, read_values
+from earcore.probing.kb.wide import Column, Columns, as_long, by_element, hints_for
+from earcore.probing.quantities.count import Count
 from earcore.tables.documents import NestedTable
 from earcore.tables.reading import TableSource, open_table
 from earcore.tables.table import Table
 
-BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "built_in").glob("*.csv"))}
 MOST_NAMES = {"subject": 10**7, "element": 10**6}
 
 BaseSource = KnowledgeBase | TableSource
+Duplicates = Literal["error", "drop"]
 
 
 @checks_keywords
@@ -28,6 +34,10 @@ def load_kb(
     *,
     subject: Column | None = None,
     columns: Columns | None = None,
+    kinds: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    keep: str | Sequence[str] = (),
+    duplicates: Duplicates = "error",
     blank: Assumption | None = None,
     unlisted: Assumption = "zero",
     sheet: str | None = None,
@@ -35,69 +45,122 @@ def load_kb(
     """Load a knowledge base.
 
     Args:
-        source: A built-in name, `{subject: {element: count}}`, or a frame or file. A long table
-            has the columns subject, element and count. A wide one has a row for each subject and
-            a column for each element. A count of `?` or `NA` is unknown, and is never probed.
-        subject: The column of the subjects, by name or by position from 0. By default the first
-            that holds text.
-        columns: A wide table's columns of counts, or a dict from them to the elements' names.
-            By default all but the subjects'.
+        source: A built-in name, `{subject: {element: value}}`, or a frame or file. A long table
+            has the columns subject, element, and count or value. A wide one has a row for each
+            subject and a column for each element. A value of `?` or `NA` is unknown.
+        subject: The column of the subjects, by name or by position from 0, or a pattern such as
+            `"{name} by {creator}"`. By default the first column that holds text.
+        columns: A wide table's columns of values, or a dict from them to the elements' names.
+            By default all but the subjects' and the kept ones.
+        kinds: `count`, `measure` or `year` for some columns, in place of what is inferred.
+        units: The unit of some columns, such as `m` or `1e24 kg`, in place of what is inferred.
+        keep: Columns that are carried along for breakdowns, and never asked.
+        duplicates: `drop` leaves out any name that has two values. By default that is an error.
         blank: What a blank count means. By default it is an error.
-        unlisted: What a pair that is not listed means.
+        unlisted: What a count that is not listed means. Any other such value is unknown.
         sheet: The sheet of a workbook that has several tables.
     """
     require_choice("blank", blank, [None, "zero", "unknown"])
     require_choice("unlisted", unlisted, ["zero", "unknown"])
+    require_choice("duplicates", duplicates, ["error", "drop"])
+    keep = [keep] if isinstance(keep, str) else list(keep)
     if isinstance(source, KnowledgeBase):
-        if subject is not None or columns is not None:
-            raise InputError("subject= and columns= are for tables, and this base is loaded")
+        if subject is not None or columns is not None or kinds or units or keep:
+            raise InputError("this base is already loaded; give those options with its table")
         return source if unlisted == "zero" else replace(source, unlisted=unlisted)
-    name, forms = "dict" if isinstance(source, dict) else "frame", {}
+    name, count = "dict" if isinstance(source, dict) else "frame", Count()
+    is_typed = isinstance(source, str | os.PathLike)
     if isinstance(source, str) and source in BUILT_IN:
-        name, source = source, BUILT_IN[source]
-        forms = {path.stem.split(".")[1]: path for path in source.parent.glob(f"{name}.*.toml")}
+        name, source, is_typed = source, path_of(source), False
+        count, keep = Count(article=BUILT_IN[name].article), keep or list(BUILT_IN[name].keep)
     elif isinstance(source, str | os.PathLike):
         name = Path(source).name
         if not Path(source).expanduser().exists():
             built_in = ", ".join(BUILT_IN)
             raise InputError(f"{source} is neither a file nor a built-in base ({built_in})")
     table = open_table(source, "the knowledge base", hints_for(subject, columns, sheet))
-    is_typed = isinstance(source, str | os.PathLike)
-    listed = _listed(as_long(table, subject, columns), blank, merges_case=is_typed)
-    return KnowledgeBase(name, listed, unlisted, forms)
+    long, kept = as_long(table, subject, columns, keep, is_declared=bool(kinds or units))
+    declared = Declared(by_element(kinds, columns), by_element(units, columns), blank)
+    kb = _base(long, name, declared, duplicates, kept, merges_case=is_typed)
+    return replace(kb, unlisted=unlisted, count=count)
 
 
 def kb_from_table(table: Table, name: str) -> KnowledgeBase:
     """A base of just the facts that a long table lists."""
-    return KnowledgeBase(name, _listed(table, None, merges_case=table.lines is not None), "unknown")
+    long, _ = as_long(table, None, None, [], is_declared=True)
+    is_counted = "count" in table.frame.columns
+    kinds = dict.fromkeys(read_names(long, "element").unique() if is_counted else [], "count")
+    return _base(long, name, Declared(kinds), "error", None, merges_case=table.is_typed)
 
 
-def _listed(table: Table, blank: str | None, *, merges_case: bool) -> pl.DataFrame:
-    columns = []
-    for column in FACT_NAMES:
-        names = cells.read_names(table, column)
-        if column == "subject" and isinstance(table, NestedTable):
-            every = Table(pl.Series(column, table.subjects, pl.String).to_frame(), table.source)
-            names = pl.concat([names, cells.read_names(every, column)])
-        names = cells.one_spelling(names) if merges_case else names
-        distinct = names.unique().sort()
+def _base(
+    table: Table,
+    name: str,
+    declared: Declared,
+    duplicates: Duplicates,
+    kept: Table | None,
+    *,
+    merges_case: bool,
+) -> KnowledgeBase:
+    subjects, elements = (read_names(table, column) for column in FACT_NAMES)
+    if isinstance(table, NestedTable):
+        # A subject may have no facts.
+        every = Table(pl.Series("subject", table.subjects, pl.String).to_frame(), table.source)
+        subjects = pl.concat([subjects, read_names(every, "subject")])
+    if merges_case:
+        subjects, elements = one_spelling(subjects), one_spelling(elements)
+    elements, values, measured = read_values(table, elements, declared)
+    measured = dict(sorted(measured.items()))
+    facts = pl.DataFrame([subjects.head(len(values)), elements, values])
+    ambiguous = _with_two_values(facts, list(measured))
+    if len(ambiguous) and duplicates == "error":
+        _refuse_two_values(table, facts, list(measured))
+    counted = elements.filter(~elements.is_in(list(measured))).unique().sort()
+    names = {
+        "subject": subjects.filter(~subjects.is_in(ambiguous.implode())).unique().sort(),
+        "element": pl.concat([counted, pl.Series(list(measured), dtype=pl.String)]),
+    }
+    for column, distinct in names.items():
         if len(distinct) > MOST_NAMES[column]:
             raise TooLargeError(f"{table.source} has more than {MOST_NAMES[column]:,} {column}s")
-        columns.append(names.head(len(table.frame)).cast(pl.Enum(distinct)))
-    facts = pl.DataFrame([*columns, cells.read_counts(table, LONG_COLUMNS[2], blank)])
-    listed = facts.unique().sort(FACT_NAMES)
-    if listed.n_unique(FACT_NAMES) < len(listed):
-        _refuse_contradiction(table, facts)
-    return listed
+    coded = facts.with_columns(
+        pl.col(c).cast(pl.Enum(own), strict=False) for c, own in names.items()
+    )
+    listed = coded.drop_nulls("subject").sort(*FACT_NAMES, "value", nulls_last=True)
+    listed = listed.filter(pl.struct(pl.col(FACT_NAMES).to_physical()).is_first_distinct())
+    return KnowledgeBase(
+        name,
+        listed if measured else listed.rename({"value": "count"}),
+        "unknown",
+        measured,
+        kept=read_kept(kept, coded["subject"]) if kept else None,
+        dropped=len(ambiguous),
+    )
 
 
-def _refuse_contradiction(table: Table, facts: pl.DataFrame) -> None:
-    firsts = pl.col("row", "count").first().over(FACT_NAMES).name.prefix("first_")
-    rows = facts.with_row_index("row").with_columns(firsts)
-    row = rows.filter(pl.col("count").ne_missing(pl.col("first_count"))).row(0, named=True)
-    here, there = ("?" if row[key] is None else row[key] for key in ("count", "first_count"))
+def _stated(facts: pl.DataFrame, measured: list[str]) -> pl.DataFrame:
+    """An unknown measure contradicts nothing, but an unknown count beside a known one does."""
+    is_silent = pl.col("value").is_null() & pl.col("element").is_in(measured)
+    return facts.with_row_index("row").filter(~is_silent)
+
+
+def _with_two_values(facts: pl.DataFrame, measured: list[str]) -> pl.Series:
+    repeated = _stated(facts, measured).filter(pl.struct(FACT_NAMES).is_duplicated())
+    values = repeated.group_by(FACT_NAMES).agg(pl.col("value").n_unique())
+    return values.filter(pl.col("value") > 1)["subject"].unique()
+
+
+def _refuse_two_values(table: Table, facts: pl.DataFrame, measured: list[str]) -> None:
+    firsts = pl.col("row", "value").first().over(FACT_NAMES).name.prefix("first_")
+    rows = _stated(facts, measured).with_columns(firsts)
+    row = rows.filter(pl.col("value").ne_missing(pl.col("first_value"))).row(0, named=True)
+    here, there = ("?" if row[k] is None else f"{row[k]:.15g}" for k in ("value", "first_value"))
+    has = (
+        f"the {row['element']} {here}" if row["element"] in measured else f"{here} {row['element']}"
+    )
     table.refuse(
         row["row"],
-        f"{row['subject']} has {here} {row['element']}, but {there} at "
-        f"{table.place(row['first_row'])}; keep one of the two",
+        f"{row['subject']} has {has}, but {there} at {table.place(row['first_row'])}. Keep one of "
+        'the two, leave out all such names with duplicates="drop", or tell them apart with a '
+        'pattern of columns, as in subject="{name} ({country})"',
     )

@@ -1,14 +1,18 @@
 """Wide tables, with a row for each subject, as long ones."""
 
 import re
-from collections.abc import Mapping, Sequence
+import string
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
-from earcore.core.errors import InputError, TooLargeError
-from earcore.probing.kb import cells
+from earcore.core.errors import InputError, TooLargeError, explaining
+from earcore.probing.kb.names import read_names
+from earcore.probing.quantities.count import are_no_counts
+from earcore.probing.quantities.measure import scaled_unit
+from earcore.probing.quantities.year import parse_years
 from earcore.tables.cells import tidy_text
 from earcore.tables.reading import require_columns, with_columns
 from earcore.tables.table import Hints, Table, column_name
@@ -16,10 +20,10 @@ from earcore.tables.table import Hints, Table, column_name
 Column = str | int
 Columns = Column | Sequence[Column] | Mapping[Any, str | None]
 
-LONG_COLUMNS = ("subject", "element", "count")
+LONG_COLUMNS = ("subject", "element", "value")
 MOST_FACTS = 10**8
 SAMPLED_ROWS = 200
-# ExactScores numbers under such a header count nothing.
+# Numbers under such a header say nothing about their subject, unless the user picks the column.
 _LABELS = r"|#|(\w+_)?(id|index|code|year)|no\.?|nr\.?|row|rank|unnamed:?_\d+"
 
 
@@ -27,35 +31,78 @@ _LABELS = r"|#|(\w+_)?(id|index|code|year)|no\.?|nr\.?|row|rank|unnamed:?_\d+"
 class _Unpivoted(Table):
     wide: Table = field(kw_only=True)
 
+    @property
+    def is_typed(self) -> bool:
+        return self.wide.is_typed
+
     def place(self, row: int) -> str:
         return f"{self.wide.place(row % len(self.wide.frame))}, under {self.frame['element'][row]}"
 
 
 def hints_for(subject: Column | None, columns: Columns | None, sheet: str | None) -> Hints:
-    named = [column for column in [subject, *_renames(columns)] if isinstance(column, str)]
-    return Hints([*map(column_name, named), *(LONG_COLUMNS if columns is None else ())], sheet)
+    named = [c for c in [*_subject_columns(subject), *_renames(columns)] if isinstance(c, str)]
+    long = (*LONG_COLUMNS, "count") if columns is None else ()
+    return Hints([*map(column_name, named), *long], sheet)
 
 
-def as_long(table: Table, subject: Column | None, columns: Columns | None) -> Table:
-    """The table with the columns subject, element and count."""
+def by_element(given: Mapping[str, str] | None, columns: Columns | None) -> dict[str, str]:
+    """`kinds` or `units`, with a column that was renamed under its new name."""
+    if not isinstance(given or {}, Mapping):
+        raise InputError('kinds and units must be dicts, such as {"height": "m"}')
+    renames = {column_name(str(old)): new for old, new in _renames(columns).items() if new}
+    return {renames.get(column_name(str(k)), str(k)): v for k, v in (given or {}).items()}
+
+
+def as_long(
+    table: Table,
+    subject: Column | None,
+    columns: Columns | None,
+    keep: Sequence[str],
+    *,
+    is_declared: bool,
+) -> tuple[Table, Table | None]:
+    """The table as subject, element and value; and the kept columns of its first rows."""
+    kept = {_position(table, column): column for column in keep}
+    chosen = table.frame.select(pl.nth(at).alias(name) for at, name in kept.items())
+    kept_table = Table(chosen, table.source, table.lines) if keep else None
+    if _is_pattern(subject):
+        return _unpivoted(table, subject, columns, kept, is_declared), kept_table
     names = [column_name(name) for name in table.frame.columns]
-    if columns is None and len(set(names) & set(LONG_COLUMNS)) > 1:
+    if (
+        columns is None
+        and len({"value" if n == "count" else n for n in names} & set(LONG_COLUMNS)) > 1
+    ):
         aliases = {} if subject is None else {names[_position(table, subject)]: "subject"}
-        table = with_columns(table, LONG_COLUMNS, aliases)
+        value = "count" if "count" in names or "value" not in names else "value"
+        table = with_columns(table, ["subject", "element", value], aliases)
         _require_fit(table, len(table.frame))
-        return table
-    if not names:
+        return replace(table, frame=table.frame.with_columns(value=value)), kept_table
+    return _unpivoted(table, subject, columns, kept, is_declared), kept_table
+
+
+def _unpivoted(
+    table: Table,
+    subject: Column | None,
+    columns: Columns | None,
+    kept: Collection[int],
+    is_declared: bool,
+) -> Table:
+    if not table.frame.width:
         raise InputError(f"{table.source} is empty")
-    at = _subjects_position(table) if subject is None else _position(table, subject)
+    naming = [_position(table, column) for column in _subject_columns(subject)]
+    naming = naming or [_subjects_position(table)]
     if columns is None:
-        elements = _all_elements(table, at)
+        others = (i for i in range(table.frame.width) if i not in (*naming, *kept))
+        elements: dict[int, str | None] = dict.fromkeys(
+            i for i in others if not _is_empty(table, i)
+        )
     else:
         elements = {_position(table, c): name for c, name in _renames(columns).items()}
-    if not elements or at in elements:
-        raise InputError(f"{table.source} needs a column of subjects, and others of counts")
+    if not elements or elements.keys() & set(naming):
+        raise InputError(f"{table.source} needs a column of subjects, and others of values")
     headers = pl.Series([table.frame.columns[i].strip() for i in elements])
     is_named = any(isinstance(column, str) for column in [subject, *_renames(columns)])
-    if table.lines is not None and not is_named and not cells.are_no_counts(headers).any():
+    if table.lines is not None and not is_named and not _are_no_values(headers).any():
         if None in elements.values():
             raise InputError(
                 f"{table.source} has no header, so name its columns by position from 0, as in "
@@ -63,10 +110,51 @@ def as_long(table: Table, subject: Column | None, columns: Columns | None) -> Ta
             )
         table = _with_header_as_row(table, table.lines)
     named = {i: name or _element_name(table.frame.columns[i]) for i, name in elements.items()}
-    long = _unpivot(table, at, named)
+    long = _unpivot(table, _subjects(table, subject, naming), named)
     if columns is None:
-        _require_counts(long, list(named.values()))
+        _require_values(long, list(named.values()), may_have_labels=is_declared or len(named) == 1)
     return long
+
+
+def _is_pattern(subject: Column | None) -> bool:
+    return isinstance(subject, str) and bool(re.search(r"\{.+\}", subject))
+
+
+def _pattern_parts(pattern: Column | None) -> list[tuple[str, str | None]]:
+    """Each piece of text, and the column that follows it."""
+    with explaining(f"the subject {pattern!r} is no pattern", ValueError):
+        return [(text, name) for text, name, _, _ in string.Formatter().parse(str(pattern))]
+
+
+def _subject_columns(subject: Column | None) -> list[Column]:
+    if not _is_pattern(subject):
+        return [] if subject is None else [subject]
+    names = (name for _, name in _pattern_parts(subject) if name is not None)
+    return [int(name) if name.isdecimal() else name for name in names]
+
+
+def _subjects(table: Table, subject: Column | None, positions: list[int]) -> pl.Series:
+    """Each row's subject. Every column that it is made of must be filled in."""
+    parts = (
+        read_names(
+            Table(table.frame.select(subject=pl.nth(at)), table.source, table.lines), "subject"
+        )
+        for at in positions
+    )
+    if not _is_pattern(subject):
+        return next(parts)
+    pieces = []
+    for text, name in _pattern_parts(subject):
+        pieces += [pl.lit(text)] if name is None else [pl.lit(text), pl.lit(next(parts))]
+    return pl.select(subject=pl.concat_str(pieces)).to_series()
+
+
+def _are_no_values(text: pl.Series) -> pl.Series:
+    """For tidy cells: whether each is neither a number nor a date. Null where it is blank."""
+    # A unit or a scale word may follow the number, but no capitalised word as in `1 Queen Street`.
+    figure = r"^[~≈+\u2212-]? ?[$€£¥]? ?\.?\d[\d.,' ]*(([eE]| ?[x\u00d7] ?10\^?)[+-]?\d+)?"
+    number = text.str.contains(figure + r"[^\dA-Z]{0,16}([A-Z]{1,3}[a-z]?)?\d?(\[\w+\])?$")
+    return are_no_counts(text) & ~number & parse_years(text).is_null()
 
 
 def _renames(columns: Columns | None) -> dict[Column, str | None]:
@@ -102,21 +190,22 @@ def _subjects_position(table: Table) -> int:
     head = Table(table.frame.head(SAMPLED_ROWS), table.source)
     for at, name in enumerate(names):
         is_label = name and re.fullmatch(_LABELS, name)
-        texts = cells.are_no_counts(tidy_text(head, head.frame.columns[at])).drop_nulls()
+        texts = _are_no_values(tidy_text(head, head.frame.columns[at])).drop_nulls()
         if not is_label and (texts.sum() > len(texts) / 2 or head.frame.is_empty()):
             return at
     raise InputError(f"{table.source}: no column holds names; choose the subjects' with subject=")
 
 
-def _all_elements(table: Table, subjects: int) -> dict[int, str | None]:
-    others = (i for i in range(table.frame.width) if i != subjects)
-    return dict.fromkeys(i for i in others if not _is_empty(table, i))
-
-
 def _element_name(header: str) -> str:
     """`Legs` and `LEGS` go into a sentence as `legs`, and `USB ports` as it is."""
-    name = header.strip()
-    return name.lower() if name in (name.upper(), name.title(), name.capitalize()) else name
+    # A unit's case matters: `Power (MW)`.
+    name, bracket, unit = header.strip().partition("(")
+    is_plain = name in (name.upper(), name.title(), name.capitalize()) and name.strip() != "GDP"
+    return (
+        (name.lower() if is_plain else name)
+        + bracket
+        + (unit if scaled_unit(unit[:-1]) else unit.lower())
+    )
 
 
 def _with_header_as_row(table: Table, lines: pl.Series) -> Table:
@@ -125,31 +214,33 @@ def _with_header_as_row(table: Table, lines: pl.Series) -> Table:
     return replace(table, frame=pl.concat([first, table.frame]), lines=lines)
 
 
-def _unpivot(table: Table, at: int, elements: dict[int, str]) -> _Unpivoted:
+def _unpivot(table: Table, subjects: pl.Series, elements: dict[int, str]) -> _Unpivoted:
     _require_fit(table, len(table.frame) * len(elements))
-    names = Table(table.frame.select(subject=pl.nth(at)), table.source, table.lines)
-    subjects = cells.read_names(names, "subject")
     if len(subjects) and re.fullmatch(r"(?i)(grand )?totals?:?|sum", subjects[-1]):
         table.refuse(len(subjects) - 1, "this row of totals is no subject; remove it")
     parts = []
     for i, element in elements.items():
         counts = table.frame.to_series(i)
         counts = pl.lit("[...]") if counts.dtype.is_nested() else counts.cast(pl.String)  # type: ignore[assignment]
-        parts.append(subjects.to_frame().with_columns(element=pl.lit(element), count=counts))
+        parts.append(subjects.to_frame().with_columns(element=pl.lit(element), value=counts))
     return _Unpivoted(pl.concat(parts), table.source, wide=table)
 
 
-def _require_counts(long: _Unpivoted, elements: list[str]) -> None:
+def _require_values(long: _Unpivoted, elements: list[str], *, may_have_labels: bool) -> None:
     is_sampled = pl.int_range(pl.len()) % max(1, len(long.wide.frame)) < SAMPLED_ROWS
     sample = Table(long.frame.filter(is_sampled), long.source)
-    faults = sample.frame.with_columns(is_other=cells.are_no_counts(tidy_text(sample, "count")))
+    faults = sample.frame.with_columns(is_other=_are_no_values(tidy_text(sample, "value")))
     mostly = faults.group_by("element").agg(pl.col("is_other").mean() > 0.5).filter("is_other")
     suspects = set(mostly["element"])
-    others = [e for e in elements if e in suspects or re.fullmatch(_LABELS, column_name(e))]
+    labels = {e for e in elements if re.fullmatch(_LABELS, column_name(e))}
+    # A lone column of years is the value itself. Beside others, it may say when they were taken.
+    labels -= {e for e in labels if may_have_labels and column_name(e).endswith("year")}
+    others = [e for e in elements if e in suspects | labels]
     if others:
         raise InputError(
-            f"{long.source}: the columns {others[:20]} hold no counts. Choose those that do with "
-            "columns=, or head a long table's columns subject, element and count"
+            f"{long.source}: the columns {others[:20]} do not look like values. Choose the "
+            "columns to ask about with columns=, or head a long table's columns subject, "
+            "element and value"
         )
 
 

@@ -6,7 +6,7 @@ import altair as alt
 import polars as pl
 
 from earcore.core.errors import InputError
-from earcore.core.schema import IS_COUNT_RIGHT, RELATIONS
+from earcore.core.schema import RELATIONS, is_right
 from earcore.models.baselines import shares_of_values
 from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.facts import strongest_first
@@ -30,6 +30,9 @@ def run_figures(analysis: Analysis, subjects: Sequence[str] = ()) -> dict[str, F
     figures = {
         "Why relations are right or wrong": shares(analysis.attribution, "share of quads"),
         "From one fact to all three answers": shares(analysis.attrition, "share of quads"),
+        "Relations right, by the gap between the two values": shares(
+            analysis.by_gap.filter(metric="relation"), "share of quads"
+        ),
         "Fact accuracy by subject": shares(_spread(by_subject), "facts right"),
         "Predicted counts by element": predicted_counts(analysis, subjects),
         "Null blindness": shares(analysis.null_blindness, "facts right"),
@@ -86,7 +89,7 @@ def predicted_counts(analysis: Analysis, subjects: Sequence[str]) -> Figure | No
     counts = analysis.predicted_counts.filter(repeat=0).with_columns(
         pl.col("subject", "element").cast(pl.String)
     )
-    for unknown in set(subjects) - set(counts["subject"]):
+    for unknown in set(subjects) - set(analysis.run.facts["subject"]):
         raise InputError(f"{analysis.run.label} has no facts of {unknown!r}")
     biased = strongest_first(analysis.subject_bias)["subject"].cast(pl.String)
     ranked = pl.concat([biased, counts["subject"]]).unique(maintain_order=True)
@@ -97,8 +100,10 @@ def predicted_counts(analysis: Analysis, subjects: Sequence[str]) -> Figure | No
         return None
     said = pl.col("answer").cast(pl.String).fill_null("?")
     cells = counts.with_columns(
-        text=pl.when(IS_COUNT_RIGHT).then(said).otherwise(pl.format("{} (not {})", said, "count")),
-        verdict=pl.when(IS_COUNT_RIGHT).then(pl.lit("right")).otherwise(pl.lit("wrong")),
+        text=pl.when(is_right(counts.columns))
+        .then(said)
+        .otherwise(pl.format("{} (not {})", said, "count")),
+        verdict=pl.when(is_right(counts.columns)).then(pl.lit("right")).otherwise(pl.lit("wrong")),
     )
     base = chart(cells).encode(
         x=alt.X(

@@ -5,11 +5,11 @@ from operator import itemgetter
 
 import polars as pl
 
-from earcore.core.schema import IS_COUNT_RIGHT, QUAD_NAMES
+from earcore.core.schema import QUAD_NAMES, is_right, value_column
 from earcore.models import methods
 from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.comparing import recall_or_comparison
-from earcore.probing.prompts import Template
+from earcore.probing.prompts import Forms
 from earcore.probing.results.figures import answers_by_run, run_figures
 from earcore.probing.results.summary import brief, heading, notes
 from earcore.probing.results.warnings import run_warnings
@@ -66,11 +66,11 @@ def _section(run: Run, control: Run | None, subjects: Sequence[str], most_probes
         )
         if figure := shares(outcomes, "share of quads"):
             figures["Failing to recall, or to compare"] = figure
-    openings = []
-    if "quad" in run.manifest["prompt"]:
-        template = Template(**run.manifest["prompt"])
-        bare = run.manifest["model"]["method"] in methods.FILLING
-        openings = [template.opening("fact", bare=bare), template.opening("quad", bare=bare)]
+    bare = run.manifest["model"]["method"] in methods.FILLING
+    templates = [form.template for form in Forms.of_run(run.manifest).every]
+    openings = dict.fromkeys(
+        t.opening(kind, bare=bare) for t in templates for kind in ("fact", "quad")
+    )
     return Section(
         run.label,
         findings,
@@ -85,18 +85,24 @@ def _section(run: Run, control: Run | None, subjects: Sequence[str], most_probes
 
 def _listed(analysis: Analysis, most: int) -> pl.DataFrame:
     run = analysis.run
+    value = value_column(run.facts.columns)
     is_read = pl.col("status") == "ok"
-    verdict = pl.when(IS_COUNT_RIGHT).then(pl.lit("right")).when(is_read).then(pl.lit("wrong"))
+    verdict = (
+        pl.when(is_right(run.facts.columns))
+        .then(pl.lit("right"))
+        .when(is_read)
+        .then(pl.lit("wrong"))
+    )
     facts = at_most(run.facts, max(most // 4, most - run.size)).with_columns(
-        verdict="count: " + verdict.otherwise(pl.col("status").cast(pl.String)),
-        truth="count",
+        verdict=f"{value}: " + verdict.otherwise(pl.col("status").cast(pl.String)),
+        truth=value,
         names=pl.concat_str("subject", "element", separator=", "),
     )
     keys = [*QUAD_NAMES, "repeat"]
     chosen = at_most(analysis.verdicts, most - len(facts)).select(*keys, "verdict")
     quads = run.scan.join(chosen.lazy(), on=keys, maintain_order="left").collect().with_columns(
         verdict="relation: " + pl.col("verdict").cast(pl.String),
-        truth=pl.format("{} ({} against {})", "relation", "count_a", "count_b"),
+        truth=pl.format("{} ({} against {})", "relation", f"{value}_a", f"{value}_b"),
         names=pl.concat_str(QUAD_NAMES, separator=", "),
     )  # fmt: skip
     shown = {

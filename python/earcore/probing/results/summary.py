@@ -11,13 +11,13 @@ from earcore.core.terminal import printable
 from earcore.models import methods
 from earcore.probing.analyses.findings import NEAR_CONSTANT
 from earcore.probing.metrics import METRICS
+from earcore.probing.prompts import Forms
 from earcore.probing.results.table import (
     BY_ZEROS,
     Row,
     by_space,
     design_name,
     headline,
-    reply_counts,
     whole_row,
     with_baselines,
 )
@@ -49,20 +49,25 @@ def heading(run: Run) -> list[str]:
     base, quads = manifest["knowledge_base"], run.size // manifest["repeats"]
     whole = f" of {manifest['space']:,}" if manifest.get("space", quads) != quads else ""
     sizes = "{subjects:,} subjects, {elements:,} elements, {listed_facts:,} listed facts"
+    forms = Forms.of_run(manifest)
+    zeros = f", {base['inferred_zeros']:,} inferred zeros" if forms.counts else ""
     return [
-        f"Base: {base['name']} ({sizes.format(**base)}, {base['inferred_zeros']:,} inferred zeros)",
-        f"Design: {design_name(manifest['design'])}; {quads:,}{whole} quads",
+        f"Base: {base['name']} ({sizes.format(**base)}{zeros})",
+        *(f"  {form.quantity.summary(name)}" for name, form in forms.measured.items()),
+        f"Design: {design_name(manifest)}; {quads:,}{whole} quads",
     ]
 
 
 def notes(run: Run) -> list[str]:
     """The method, the count of each status, and any reason for caution."""
-    return [line.strip() for line in _notes(run, headline(run) | reply_counts(run))]
+    return [line.strip() for line in _notes(run, whole_row(run))]
 
 
 def _render_group(runs: list[Run]) -> str:
     rows = [whole_row(run) for run in with_baselines(runs)]
-    details = [*(f"relation_{name}" for name in BY_ZEROS), "chance_entailment"]
+    by_zeros = [f"relation_{name}" for name in BY_ZEROS if "count" in runs[0].facts.columns]
+    errors = [name for name in ("measure_error", "year_error") if name in rows[-1]]
+    details = [*by_zeros, *errors, "chance_entailment"]
     each = ["\n".join(_notes(run, row)) for run, row in zip(runs, rows, strict=False)]
     scores = (
         _grid(rows, list(METRICS))
@@ -77,7 +82,7 @@ def _label(row: Row) -> str:
 
 def _grid(rows: list[Row], columns: Sequence[str]) -> str:
     def cell(row: Row, column: str) -> str:
-        value, spread = row[column], row.get(f"{column}_spread")
+        value, spread = row.get(column), row.get(f"{column}_spread")
         text = "-" if value is None else f"{value:.3f}"
         return text if spread is None else f"{text} ±{spread:.3f}"
 
@@ -108,6 +113,11 @@ def _notes(run: Run, row: Row) -> Iterable[str]:
             yield f"  {metric} is an estimate, with a sampling error of ±{error:.3f}"
         if exact := ", ".join(run.scores.filter(estimate=False)["metric"]):
             yield f"  exact for the whole space: {exact}"
+    if row.get("own_ties"):
+        yield (
+            f"  {row['own_ties']:,} quads are left out of entailment: the model's own two "
+            "values tie, and the question has no word for that"
+        )
     for name in ("facts", "quads"):
         yield f"  {name}: " + ", ".join(f"{row[f'{name}_{s}']:,} {s}" for s in STATUSES)
         if (coverage := row[f"{name}_coverage"]) is not None:

@@ -8,9 +8,10 @@ from typing import Any
 import polars as pl
 
 from earcore.core.files import FilePath
-from earcore.core.manifests import DesignRecord
+from earcore.core.manifests import RunManifest
 from earcore.core.schema import RELATIONS, STATUSES
-from earcore.models.baselines import BASELINES, shares_of_values
+from earcore.models.baselines import baselines_for, shares_of_values
+from earcore.probing.analyses import facts
 from earcore.probing.analyses.findings import NEAR_CONSTANT
 from earcore.probing.metrics import is_relation
 from earcore.probing.runs.run import Run, as_runs
@@ -40,14 +41,18 @@ def by_space(runs: Sequence[Run]) -> list[list[Run]]:
     """The runs that asked the same quads, and so share baselines."""
     groups: dict[str, list[Run]] = {}
     for run in runs:
-        space = repr([run.manifest["knowledge_base"], run.manifest["design"]])
+        space = repr([run.manifest.get(key) for key in ("knowledge_base", "design", "space")])
         groups.setdefault(space, []).append(run)
     return list(groups.values())
 
 
 def with_baselines(runs: list[Run], wanted: bool = True) -> list[Run]:
     present = {run.manifest["model"]["name"] for run in runs}
-    names = [name for name in BASELINES if wanted and f"baseline:{name}" not in present]
+    names = [
+        name
+        for name in baselines_for(runs[0].facts)
+        if wanted and f"baseline:{name}" not in present
+    ]
     return runs + [runs[0].baseline(name) for name in names]
 
 
@@ -66,7 +71,7 @@ def headline(run: Run) -> Row:
     """What was asked of whom, and the scores."""
     row = {
         "base": run.manifest["knowledge_base"]["name"],
-        "design": design_name(run.manifest["design"]),
+        "design": design_name(run.manifest),
         "model": run.manifest["model"]["name"],
         "prompt": run.prompt_name,
         "method": run.manifest["model"]["method"],
@@ -85,8 +90,14 @@ def _details(run: Run) -> Row:
         f"relation_{name}": by_zeros.filter(zeros=zeros, metric="relation")["value"].mean()
         for zeros, name in enumerate(BY_ZEROS)
     }
-    chance = fmean(starmap(_chance_entailment, run.judges)) if run.scores["n"][0] else None
-    return row | {"chance_entailment": chance}
+    chance = fmean(starmap(_chance_entailment, run.judges)) if run.scores["n"].min() else None
+    counted = dict(run.scores["metric", "n"].rows())
+    errors = facts.errors(run.facts).group_by("quantity").agg(pl.col("median_error").median())
+    return row | {
+        "chance_entailment": chance,
+        "own_ties": counted["relation"] - counted["entailment"],
+        **{f"{kind}_error": error for kind, error in errors.sort("quantity").rows()},
+    }
 
 
 def reply_counts(run: Run) -> Row:
@@ -101,7 +112,8 @@ def reply_counts(run: Run) -> Row:
     return row
 
 
-def design_name(design: DesignRecord) -> str:
+def design_name(manifest: RunManifest) -> str:
+    design, base = manifest["design"], manifest["knowledge_base"]
     if "include_double_null" not in design:
         return "the quads given"
     parts = [
@@ -109,6 +121,10 @@ def design_name(design: DesignRecord) -> str:
         "zero ties " + ("in" if design["include_zero_ties"] else "out"),
         "both orders" if design["both_orders"] else "one order",
     ]
+    if base["elements"] == len(base.get("quantities", ())):
+        del parts[:2]
+    if "tolerance" in design:
+        parts.append(f"measures right within {100 * design['tolerance']:g}%")
     if "seed" in design:
         strata = f" by {design['stratify']}" if design.get("stratify") else ""
         parts.append(f"sampled{strata} with seed {design['seed']}")

@@ -1,22 +1,30 @@
 """Replies that were made elsewhere."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 
 import polars as pl
 import polars.selectors as cs
 
-from earcore.answers import READ_COLUMNS, Kind, read_answers
+from earcore.answers import READ_COLUMNS
 from earcore.core.errors import InputError
 from earcore.core.folders import frame_digest
-from earcore.core.manifests import RunManifest, stamp
+from earcore.core.manifests import DesignRecord, RunManifest, stamp
 from earcore.core.options import checks_keywords
 from earcore.core.schema import FACT_NAMES, QUAD_COLUMNS, QUAD_NAMES, categories, relation_between
 from earcore.models import methods
-from earcore.probing.kb import cells
 from earcore.probing.kb.base import KnowledgeBase
 from earcore.probing.kb.loading import BaseSource, kb_from_table, load_kb
-from earcore.probing.prompts import Prompt, add_sentences, load_template
+from earcore.probing.kb.names import plainly, read_names
+from earcore.probing.options import TOLERANCE
+from earcore.probing.prompts import BUILT_IN, Form, Forms, Prompt, add_sentences, load_forms
+from earcore.probing.quantities.count import read_counts
+from earcore.probing.quantities.quantity import Cells, Quantity
+from earcore.probing.runs.reading import read_replies, with_scoring_rules
 from earcore.probing.runs.run import Run
+from earcore.probing.template import Template
+from earcore.tables.cells import tidy_text
 from earcore.tables.reading import TableSource, read_table
 from earcore.tables.table import Table
 
@@ -28,6 +36,7 @@ def score_replies(
     kb: BaseSource | None = None,
     *,
     prompt: Prompt | None = None,
+    tolerance: float = TOLERANCE,
 ) -> list[Run]:
     """Read and score replies that were made elsewhere, as one run for each model and prompt.
 
@@ -35,43 +44,53 @@ def score_replies(
         facts: A frame or file with subject, element and reply.
         quads: The same with subject_a, element_a, subject_b, element_b and reply. Both may also
             have `sentence`, `repeat`, `model` and `prompt`, and the quads a `weight`.
-        kb: The true counts. Without it they come from a `count` column of the facts.
-        prompt: The prompt that was used, for its name and, where they are not given, sentences.
+        kb: The true values. Without it they come from a `count` or `value` column of the facts.
+        prompt: The prompt that was used, which says what the answers mean. A built-in one is
+            recognised from the `sentence` column.
+        tolerance: A measure is right if it is off by at most this share.
     """
     fact_table = read_table(facts, [*FACT_NAMES, "reply"], "facts")
-    if kb is None and "count" not in fact_table.frame.columns:
-        raise InputError(f"{fact_table.source} lacks the column 'count'; give the base with --kb")
+    if kb is None and not {"count", "value"} & set(fact_table.frame.columns):
+        raise InputError(
+            f"{fact_table.source} lacks the column 'count' or 'value'; give the base with --kb"
+        )
     quad_table = read_table(quads, [*QUAD_NAMES, "reply"], "quads")
     base = kb_from_table(fact_table, "the counts given") if kb is None else load_kb(kb)
-    all_facts = _prepare(fact_table, base, [""], "count", prompt)
-    all_quads = _prepare(quad_table, base, ["_a", "_b"], "relation", prompt)
+    all_facts = _prepare(fact_table, base, [""], prompt)
+    all_quads = _prepare(quad_table, base, ["_a", "_b"], prompt)
     if all_quads.is_empty():
         raise InputError(f"{quad_table.source} holds no replies")
-    relation = relation_between(pl.col("count_a"), pl.col("count_b"))
+    relation = relation_between(*(pl.col(base.value_column + side) for side in ("_a", "_b")))
     runs = []
     for (model, name), own_quads in all_quads.group_by("model", "prompt", maintain_order=True):
         own_facts = all_facts.filter(model=model, prompt=name)
         if own_facts.is_empty():
             raise InputError(f"{fact_table.source} holds no replies of {model!r} to {name!r}")
         own_quads = own_quads.with_columns(relation=relation)
-        runs.append(_run(base, model, name, own_facts, own_quads))
+        forms = _forms(prompt, name, own_quads, base)
+        runs.append(_run(base, model, forms, tolerance, own_facts, own_quads))
     return runs
 
 
 def _prepare(
-    table: Table, kb: KnowledgeBase, sides: list[str], kind: Kind, prompt: Prompt | None
+    table: Table, kb: KnowledgeBase, sides: list[str], prompt: Prompt | None
 ) -> pl.DataFrame:
-    """The table with the base's names and counts, the answers, and each row's run."""
+    """The table with the base's names and values, and each row's run."""
     frame = table.frame
     for side in sides:
         frame = frame.with_columns(_known_names(table, kb, name, side) for name in FACT_NAMES)
-        frame = kb.with_counts(frame.drop("count" + side, strict=False), side)
-        table.refuse_first(frame["count" + side].is_null(), lambda _: "the count is unknown")
+        frame = kb.with_values(frame.drop("count" + side, "value" + side, strict=False), side)
+        table.refuse_first(
+            frame[kb.value_column + side].is_null(), lambda _: "the value is unknown"
+        )
     name = prompt.get("name", "custom") if isinstance(prompt, Mapping) else prompt
     names = _run_names(table, "prompt", str(name or "prompt unnamed"))
     if prompt is not None and "sentence" not in frame.columns:
-        frame = add_sentences(frame, load_template(prompt, kb))
-    repeat = cells.read_counts(table, "repeat", None) if "repeat" in frame.columns else pl.lit(0)
+        frame = load_forms(prompt, kb).apply(add_sentences, frame)
+    repeat: pl.Series | int = 0
+    if "repeat" in frame.columns:
+        rows = pl.int_range(len(frame), eager=True)
+        repeat = read_counts(Cells(tidy_text(table, "repeat"), table, rows), None)
     frame = frame.with_columns(
         pl.col("reply").cast(pl.String),
         sentence=pl.col("sentence") if "sentence" in frame.columns else pl.lit(None, pl.String),
@@ -80,17 +99,41 @@ def _prepare(
         repeat=repeat,
     )
     numbered = (pl.col("repeat").rank("dense").over("model", "prompt") - 1).cast(pl.UInt32)
-    return read_answers(frame.with_columns(numbered), kind)
+    return frame.with_columns(numbered)
+
+
+def _forms(prompt: Prompt | None, name: str, quads: pl.DataFrame, kb: KnowledgeBase) -> Forms:
+    """The forms of the prompt that is given or recognised, with only what reading replies needs."""
+    found = None if prompt is None else load_forms(prompt, kb)
+    first = quads.head(1)
+    for built_in in () if found else BUILT_IN:
+        with suppress(InputError):
+            forms = load_forms(built_in, kb)
+            is_same = forms.apply(add_sentences, first)["sentence"].equals(first["sentence"])
+            if is_same or (built_in == name and first["sentence"].has_nulls()):
+                found = forms
+                break
+
+    def for_reading(quantity: Quantity, form: Form | None) -> Form:
+        return Form(quantity, Template(name, "", "", answers=form.template.answers if form else {}))
+
+    counts = (
+        for_reading(kb.count, found.counts if found else None) if len(kb.counted_elements) else None
+    )
+    each = {
+        e: for_reading(own, found.measured[e] if found else None) for e, own in kb.measured.items()
+    }
+    return Forms(name, counts, each)
 
 
 def _known_names(table: Table, kb: KnowledgeBase, name: str, side: str) -> pl.Series:
-    given = cells.read_names(table, name + side)
+    given = read_names(table, name + side)
     enum = kb.enums[name]
     known = given.cast(enum, strict=False)
     if known.has_nulls():
         names = categories(kb.listed[name])
-        names = names.filter(cells.plainly(names).is_unique())
-        spelled = cells.plainly(given).replace(cells.plainly(names), names)
+        names = names.filter(plainly(names).is_unique())
+        spelled = plainly(given).replace(plainly(names), names)
         known = known.fill_null(spelled.cast(enum, strict=False))
     table.refuse_first(known.is_null(), lambda row: f"no {name} {given[row]!r} is in {kb.name}")
     return known
@@ -108,22 +151,38 @@ def _run_names(table: Table, column: str, otherwise: str) -> pl.Expr:
 
 
 def _run(
-    kb: KnowledgeBase, model: str, prompt: str, facts: pl.DataFrame, quads: pl.DataFrame
+    kb: KnowledgeBase,
+    model: str,
+    forms: Forms,
+    tolerance: float,
+    facts: pl.DataFrame,
+    quads: pl.DataFrame,
 ) -> Run:
-    added = ["repeat", "sentence", "reply", *READ_COLUMNS]
+    read = partial(read_replies, method=methods.TEXT_GENERATED)
+    replied = ["repeat", "sentence", "reply", *READ_COLUMNS]
     weight = [pl.col("weight").cast(pl.Float64, strict=False)] if "weight" in quads.columns else []
-    facts, quads = (
-        facts.select(*FACT_NAMES, "count", *added),
-        quads.select(*QUAD_COLUMNS, *weight, *added),
+    columns = [name.replace("count", kb.value_column) for name in QUAD_COLUMNS]
+    known = forms.apply(
+        partial(with_scoring_rules, tolerance=tolerance), kb.with_details(facts[kb.listed.columns])
     )
+    facts = known.hstack(forms.apply(read, facts)[replied])
+    quads = forms.apply(read, quads).select(*columns, *weight, *replied)
+    quads = forms.apply(partial(with_scoring_rules, tolerance=tolerance), quads)
+    if "offers_same" in quads.columns:
+        # A tie could not be answered, so it is left out as if it had not been asked.
+        quads = quads.filter(pl.col("offers_same").is_null() | (pl.col("relation") != "same"))
     asked = quads.select(QUAD_NAMES).unique().sort(QUAD_NAMES)
     replies = pl.concat([facts["reply"], quads["reply"]]).to_frame()
     record = {"method": methods.TEXT_GENERATED, "replies_sha256": frame_digest(replies)}
+    has_words = any(form.template.answers for form in forms.every)
+    design: DesignRecord = {"quads_sha256": frame_digest(asked)}
+    if kb.has_measures:
+        design["tolerance"] = tolerance
     manifest: RunManifest = {
         **stamp(),
         "knowledge_base": kb.describe(),
-        "design": {"quads_sha256": frame_digest(asked)},
-        "prompt": {"name": prompt},
+        "design": design,
+        "prompt": forms.describe() if has_words else {"name": forms.name},
         "model": {"name": model, **record},
         "repeats": quads["repeat"].n_unique(),
         "usage": None,

@@ -2,21 +2,23 @@
 
 import os
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
 import polars as pl
 
-from earcore.answers import SPAN_COLUMNS, read_answers
+from earcore.answers import SPAN_COLUMNS
 from earcore.core.files import FilePath
 from earcore.core.folders import open_folder, result_folders, save_folder
 from earcore.core.intervals import over_facts
 from earcore.core.limits import require_memory
 from earcore.core.manifests import RunManifest
-from earcore.core.schema import FACT_NAMES, RELATIONS, STATUS
+from earcore.core.schema import FACT_NAMES, RELATIONS
 from earcore.core.terminal import printable
 from earcore.models import methods
-from earcore.models.baselines import BASELINES, Baseline
+from earcore.models.baselines import Baseline, baselines_for
 from earcore.probing.metrics import METRICS
+from earcore.probing.prompts import Forms
+from earcore.probing.runs.reading import read_replies
 from earcore.probing.runs.sample_size import estimates
 from earcore.probing.scores.judge import Judge
 from earcore.tables.text import as_html
@@ -35,7 +37,7 @@ class Run:
     ) -> None:
         self.manifest = manifest
         self.facts = _with_named_logprobs(facts.lazy(), None).collect()
-        """subject, element, count, repeat, sentence, reply, answer and status."""
+        """The columns of `kb.facts()`, and repeat, sentence, reply, answer and status."""
         self.scan = _with_named_logprobs(quads.lazy(), RELATIONS)
         """The quads as a lazy frame, for a run that is larger than memory."""
 
@@ -104,11 +106,8 @@ class Run:
         baseline = Baseline(name)
 
         def answered(probes: pl.LazyFrame) -> pl.LazyFrame:
-            probes = probes.filter(repeat=0).drop(
-                "logprobs", "coverage", *SPAN_COLUMNS, strict=False
-            )
-            answer, status = baseline.answer(probes), pl.lit("ok", STATUS)
-            return probes.with_columns(reply=answer.cast(pl.String), status=status, answer=answer)
+            own = pl.exclude("logprobs", "coverage", *SPAN_COLUMNS)
+            return baseline.answered(probes.filter(repeat=0).select(own))
 
         model = {"name": f"baseline:{name}", "method": baseline.method}
         manifest: RunManifest = {**self.manifest, "model": model, "repeats": 1, "usage": None}
@@ -116,12 +115,16 @@ class Run:
 
     def reread(self) -> "Run":
         """This run with its raw replies read by this version of `canonicalise`."""
-        facts = read_answers(self.facts, "count")
+        forms, method = Forms.of_run(self.manifest), self.manifest["model"]["method"]
+        if method == methods.BASELINE:
+            return self
+        read = partial(forms.apply, partial(read_replies, method=method))
+        facts = read(self.facts)
         if self.size <= MOST_HELD_QUADS:
-            return Run(self.manifest, facts, read_answers(self.quads, "relation"))
+            return Run(self.manifest, facts, read(self.quads))
         quads = self.scan.map_batches(
-            lambda batch: read_answers(batch, "relation"),
-            schema=read_answers(self.scan.head(0).collect(), "relation").schema,
+            read,
+            schema=read(self.scan.head(1).collect()).schema,
             predicate_pushdown=False,
             projection_pushdown=False,
             streamable=True,
@@ -142,7 +145,7 @@ class Run:
 
     def _repr_html_(self) -> str:
         """For a notebook: its scores beside the baselines'."""
-        runs = [self, *map(self.baseline, BASELINES)]
+        runs = [self, *map(self.baseline, baselines_for(self.facts))]
         return as_html(pl.DataFrame({"model": run.label} | run.scores_as_text() for run in runs))
 
     def __repr__(self) -> str:

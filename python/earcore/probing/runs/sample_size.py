@@ -9,11 +9,12 @@ from earcore.core.manifests import RunManifest
 from earcore.core.options import changed
 from earcore.core.schema import FACT_NAMES
 from earcore.models import methods
-from earcore.probing.kb.loading import load_kb
+from earcore.probing.kb.loading import kb_from_table
 from earcore.probing.options import Design
 from earcore.probing.scores.exact import ExactScores, baseline_scores
 from earcore.probing.scores.judge import Judge
 from earcore.probing.space.quads import Space
+from earcore.tables.table import Table
 
 
 def estimates(
@@ -23,17 +24,17 @@ def estimates(
     exact, size = _exact(judge, facts, manifest), manifest["space"]
     # A quad and its mirror are one draw, and at worst they always agree.
     copies = 1 + manifest["design"]["both_orders"]
-    values, errors = [], []
+    values, errors, asked = [], [], shares["n"][0]
     for metric, value, n, variance in shares["metric", "value", "n", "sampling_variance"].rows():
         values.append(exact.get(metric, value))
         # No finite-population correction: one stratum may be asked whole and another hardly at all.
-        unasked = 1 if manifest["design"].get("stratify") else 1 - n / size
+        unasked = 1 if manifest["design"].get("stratify") else 1 - asked / size
         is_open = n and metric not in exact
         errors.append(
             sampling_error(value, variance * copies, n / copies, unasked) if is_open else None
         )
     return over_facts(shares.with_columns(value=pl.Series(values, dtype=pl.Float64))).with_columns(
-        estimate=~pl.col("metric").is_in(list(exact)) & (pl.col("n") < size),
+        estimate=~pl.col("metric").is_in(list(exact)) & (asked < size),
         sampling_error=pl.Series(errors, dtype=pl.Float64).set(
             shares["metric"].is_in(list(exact)), 0
         ),
@@ -47,11 +48,11 @@ def _exact(judge: Judge, facts: pl.DataFrame, manifest: RunManifest) -> dict[str
         or (whole := ExactScores(judge, design)).size != manifest["space"]
     ):
         return {}
-    if manifest["model"]["method"] != methods.BASELINE:
+    is_plain = "count" in facts.columns and "offers_same" not in facts.columns
+    if manifest["model"]["method"] != methods.BASELINE or not is_plain:
         return whole.values()
-    space = Space(
-        load_kb(facts.select(*FACT_NAMES, "count"), unlisted="unknown"), **changed(Design, design)
-    )
+    kb = kb_from_table(Table(facts.select(*FACT_NAMES, "count"), "facts"), "facts")
+    space = Space(kb, **changed(Design, design))
     name = (manifest["model"].get("source") or manifest["model"]["name"]).removeprefix("baseline:")
     return whole.values() | baseline_scores(name, whole, space.sampler.relation_sizes())
 

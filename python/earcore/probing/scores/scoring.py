@@ -1,10 +1,8 @@
 """From answers to the metrics."""
 
-from typing import Literal
-
 import polars as pl
 
-from earcore.core.errors import InputError, require_choice
+from earcore.core.errors import InputError
 from earcore.core.intervals import over_facts
 from earcore.core.options import checks_keywords
 from earcore.probing.scores.exact import ExactScores
@@ -12,28 +10,29 @@ from earcore.probing.scores.judge import Judge
 from earcore.probing.space.quads import Space
 from earcore.tables.reading import TableSource
 
-Grouping = Literal["subject", "element", "relation", "zeros"]
-
 
 @checks_keywords
-def score(facts: TableSource, quads: TableSource, by: Grouping | None = None) -> pl.DataFrame:
+def score(
+    facts: TableSource, quads: TableSource, by: str | None = None, *, tolerance: float | None = None
+) -> pl.DataFrame:
     """Score a model's answers. Each metric is a share of quads.
 
     Args:
-        facts: subject, element, count, and the model's count as `answer`.
+        facts: Rows of `kb.facts()`, with the model's value as `answer`.
         quads: subject_a, element_a, subject_b, element_b, and the model's relation as `answer`.
             Any subset, in any order. In both frames a null answer is unreadable, and so wrong.
             A `weight` column, as a stratified sample has, is used. A Parquet file or a lazy
             frame is read a batch at a time, and may be larger than memory.
-        by: Score each `subject`, `element`, true `relation` or number of `zeros` among the two
-            true counts apart. A quad counts for both of its subjects, and both of its elements.
+        by: Score each group apart: each `subject`, `element`, true `relation`, number of `zeros`,
+            band of the `gap` between the two true values, or value of a kept column. Many numbers
+            are cut into quartiles. A quad counts for the groups of both its facts.
+        tolerance: The share by which a measure may be off. By default the run's, or else 0.1.
 
     Returns:
         metric, value and n, after the group's column if there is one; and `low` and `high`, the
         95% interval for where the value would lie on other facts of the same kind.
     """
-    require_choice("by", by, [None, "subject", "element", "relation", "zeros"])
-    return over_facts(Judge(facts).shares(quads, by))
+    return over_facts(Judge(facts, tolerance).shares(quads, by))
 
 
 def score_space(space: Space, facts: TableSource) -> pl.DataFrame:

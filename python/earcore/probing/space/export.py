@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +11,7 @@ from polars.io.plugins import register_io_source
 from earcore.core.errors import InputError, explaining
 from earcore.core.files import FilePath, nearest_folder
 from earcore.core.limits import require_room
-from earcore.probing.prompts import add_prompts, load_template
+from earcore.probing.prompts import add_prompts, load_forms
 from earcore.probing.space.selection import Selection
 from earcore.tables.writing import output_format, write_table
 
@@ -19,15 +20,22 @@ BATCH_ROWS = 2**18
 
 def export(
     selection: Selection, quads_file: Path, facts_file: Path | None, prompt: FilePath | None
-) -> None:
-    """Write the quads, and the facts if they have a file, with their prompts if one is named."""
-    template = None if prompt is None else load_template(prompt, selection.space.kb)
+) -> int:
+    """Write the quads, and the facts if they have a file, with their prompts if one is named.
+
+    Returns the number of quads.
+    """
+    forms, sizes = None if prompt is None else load_forms(prompt, selection.space.kb), []
+    if forms:
+        selection = replace(selection, without_ties=forms.without_same)
 
     def prepared(probes: pl.DataFrame) -> pl.DataFrame:
-        return probes if template is None else add_prompts(probes, template)
+        return forms.apply(add_prompts, probes) if forms else probes
 
     def batches(*_: object) -> Iterator[pl.DataFrame]:
-        return map(prepared, selection.batches(BATCH_ROWS))
+        for batch in selection.batches(BATCH_ROWS):
+            sizes.append(len(batch))
+            yield prepared(batch)
 
     if facts_file and facts_file.resolve() == quads_file.resolve():
         raise InputError("the facts and the quads need a file each")
@@ -36,6 +44,7 @@ def export(
     if facts_file:
         write_table(prepared(selection.facts).lazy(), facts_file)
     write_table(register_io_source(batches, schema=first.schema), quads_file)
+    return sum(sizes)
 
 
 def _require_disk(quads: int, first: pl.DataFrame, path: Path) -> None:

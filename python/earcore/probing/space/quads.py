@@ -13,6 +13,7 @@ from earcore.core.limits import require_memory
 from earcore.core.manifests import DesignRecord
 from earcore.core.options import checks_keywords
 from earcore.core.schema import FACT_NAMES, QUAD_COLUMNS, QUAD_NAMES, relation_between
+from earcore.probing.kb.base import KnowledgeBase
 from earcore.probing.kb.loading import BaseSource, load_kb
 from earcore.probing.options import Strata
 from earcore.probing.space import tiles
@@ -32,18 +33,15 @@ class Space:
         *,
         include_double_null: bool = False,
         include_zero_ties: bool = True,
-        both_orders: bool = False,
+        both_orders: bool | None = None,
     ) -> None:
         self.kb = load_kb(kb)
         self.design: DesignRecord = {
             "include_double_null": bool(include_double_null),
             "include_zero_ties": bool(include_zero_ties),
-            "both_orders": bool(both_orders),
+            "both_orders": bool(self.kb.measured if both_orders is None else both_orders),
         }
-        listed = self.kb.listed
-        codes = [listed[name].to_physical().cast(pl.UInt32) for name in FACT_NAMES]
-        shape = len(self.kb.subjects), len(self.kb.elements)
-        self._base = _core.Base(shape, self.kb.unlisted == "zero", [*codes, listed["count"]])
+        self._base = _core_base(self.kb)
         self._core = _core.Space(self._base, [*map(bool, self.design.values())])
         self._to_enum = {name: pl.element().cat.to(enum) for name, enum in self.kb.enums.items()}
         self._start, self._end = 0, self._core.size
@@ -61,13 +59,15 @@ class Space:
         end = min(start + int(length), self._end)
         require_memory(end - start, "quads", self._quad_bytes())
         subjects, block = len(self.kb.subjects), len(self.kb.elements) ** 2
-        mirrored = self.design["both_orders"]
-        is_complete = end - start == subjects * (subjects - 1) // (2 - mirrored) * block
-        if is_complete and end - start > 2 * tiles.TILE_ROWS * subjects:
+        mirrored, counts = self.design["both_orders"], self._core.size_of_counts
+        is_complete = end - start == counts == subjects * (subjects - 1) // (2 - mirrored) * block
+        if is_complete and not self.kb.measured and counts > 2 * tiles.TILE_ROWS * subjects:
             return tiles.tiled(subjects, block, mirrored, self._build)
-        starts = range(start, end, _ROWS_A_CALL) or [start]
-        parts = [self._build([(at, min(_ROWS_A_CALL, end - at))]) for at in starts]
-        return pl.concat(parts, rechunk=False)
+        parts = [self._build([stretch]) for stretch in _stretches(start, min(end, counts))]
+        if self.kb.measured:
+            stretches = _stretches(max(0, start - counts), end - counts)
+            parts += [self._frame(self._core.quads_of_pairs(*stretch)) for stretch in stretches]
+        return pl.concat(parts or [self._build([])], rechunk=False)
 
     def batches(self, rows: int = 2**22) -> Iterator[pl.DataFrame]:
         """All quads, `rows` at a time."""
@@ -89,8 +89,9 @@ class Space:
         Args:
             n: How many.
             seed: A whole number below 2**64.
-            stratify: Draw equally from each `relation`, each number of `zeros` or each first
-                `subject`. That adds a `weight` column, by which `score` estimates the whole space.
+            stratify: Draw equally from each `relation`, each number of `zeros`, each first
+                `subject` or each band of the `gap` between the two values. That adds a `weight`
+                column, by which `score` estimates the whole space.
         """
         if self.size < self._core.size:
             raise InputError("a shard cannot be sampled; sample the space, and slice the sample")
@@ -108,16 +109,23 @@ class Space:
     def _quad_bytes(self) -> int:
         names = (self.kb.subjects, self.kb.elements)
         codes = sum(1 if len(n) < 2**8 else 2 if len(n) < 2**16 else 4 for n in names)
-        return 2 * (codes + (4 if self.kb.largest_count < 2**31 else 8)) + 1
+        return (
+            2 * (codes + (4 if self.kb.largest_count < 2**31 and not self.kb.measured else 8)) + 1
+        )
 
-    def _build(
-        self, stretches: list[tuple[int, int]], wanted: Sequence[str] = QUAD_COLUMNS
-    ) -> pl.DataFrame:
-        """The quads in each (offset, length)."""
-        parts = []
-        for (count_a, count_b), names in self._core.quads(stretches):
-            columns = {"count_a": pl.lit(pl.Series(count_a)), "count_b": pl.lit(pl.Series(count_b))}
-            columns["relation"] = relation_between(*columns.values())
+    def _build(self, stretches: list[tuple[int, int]], wanted: Sequence[str] = ()) -> pl.DataFrame:
+        """The quads of counts in each (offset, length)."""
+        return self._frame(self._core.quads(stretches), wanted)
+
+    def _frame(self, built: "list[_core.Quads]", wanted: Sequence[str] = ()) -> pl.DataFrame:
+        parts, value = [], self.kb.value_column
+        wanted = wanted or [name.replace("count", value) for name in QUAD_COLUMNS]
+        for values, names in built:
+            first, second = (pl.lit(pl.Series(own)) for own in values)
+            if self.kb.measured:
+                first, second = (own.cast(self.kb.listed[value].dtype) for own in (first, second))
+            columns = {f"{value}_a": first, f"{value}_b": second}
+            columns["relation"] = relation_between(first, second)
             # The core sends a pool of pieces and a list of picks; rust/space/pieces.rs says why.
             for name, (pool, picks) in zip(QUAD_NAMES, names, strict=True):
                 pieces = pl.lit(pl.Series(pool)).list.eval(self._to_enum[name[:-2]])
@@ -125,6 +133,24 @@ class Space:
                 columns[name] = picked.explode(empty_as_null=False, keep_nulls=False)
             parts.append(pl.LazyFrame().select(columns[n].alias(n) for n in wanted))
         return pl.concat(pl.collect_all(parts, engine="in-memory"), rechunk=False)
+
+
+def _core_base(kb: KnowledgeBase) -> _core.Base:
+    def columns(facts: pl.DataFrame) -> list[pl.Series]:
+        return [*(facts[name].to_physical().cast(pl.UInt32) for name in FACT_NAMES), facts[:, 2]]
+
+    counted = len(kb.counted_elements)
+    return _core.Base(
+        (len(kb.subjects) if counted else 0, counted),
+        kb.unlisted == "zero",
+        columns(kb.listed_counts),
+        columns(kb.measured_facts.cast({"value": pl.Float64})) if kb.measured else None,
+        [quantity.kind == "year" for quantity in kb.measured.values()],
+    )
+
+
+def _stretches(start: int, end: int) -> list[tuple[int, int]]:
+    return [(at, min(_ROWS_A_CALL, end - at)) for at in range(start, end, _ROWS_A_CALL)]
 
 
 def shard_bounds(size: int, index: int, count: int) -> tuple[int, int]:
@@ -141,11 +167,14 @@ def expand(
     *,
     include_double_null: bool = False,
     include_zero_ties: bool = True,
-    both_orders: bool = False,
+    both_orders: bool | None = None,
 ) -> pl.DataFrame:
     """Every comparison of two facts of different subjects. The defaults give the paper's set.
 
-    The first two options are easily confused. Take a sparrow, a tricycle and a human:
+    Any two counts are compared, and measures or years only within one element.
+
+    The first two options concern counts of zero, and are easily confused. Take a sparrow, a
+    tricycle and a human:
 
     - *A sparrow's wheels against a tricycle's legs* is a **zero tie**: 0 against 0. It is in by
       default, because the tricycle has wheels and the sparrow has legs.
@@ -156,12 +185,13 @@ def expand(
         kb: Anything that `load_kb` takes.
         include_double_null: Also ask about elements that both subjects lack.
         include_zero_ties: Keep quads whose two counts are both zero.
-        both_orders: Also give each pair of subjects mirrored.
+        both_orders: Also give each quad with its facts swapped. By default, unless all are counts.
 
     Returns:
         subject_a, element_a, count_a, subject_b, element_b, count_b and relation, sorted by the
         subjects and then the elements. Names and relation are Enums. Counts are Int32, or Int64
-        where the base needs it.
+        where the base needs it. Unless all are counts, the values are value_a and value_b, and
+        the quads of each measure or year follow those of the counts.
     """
     space = Space(
         kb,

@@ -12,6 +12,7 @@ from earcore.core.schema import FACT_NAMES, relation_between
 from earcore.probing.kb.base import KnowledgeBase
 from earcore.probing.options import Strata
 
+_STRATUM_OF_TIES = {"relation": 1, "gap": 0}
 _SCRATCH_BYTES = 200  # a quad
 
 
@@ -26,13 +27,20 @@ class Sampler:
         less, same, more = self.one_order.stratum_sizes("relation")
         return [less + more, 2 * same, less + more] if self.mirrored else [less, same, more]
 
-    def draw(self, n: int, seed: int, stratify: Strata | None) -> pl.DataFrame:
+    def draw(
+        self, n: int, seed: int, stratify: Strata | None, *, ties: bool = True
+    ) -> pl.DataFrame:
+        """Without `ties`, a stratum that holds nothing but ties is passed over."""
         require_whole("n", n, 0)
         require_whole("seed", seed, 0)
         require_choice("stratify", stratify, [None, *get_args(Strata)])
         if seed >= 2**64:
             raise InputError("seed must be below 2**64")
+        if stratify == "zeros" and self.kb.measured and self.kb.counted_elements.is_empty():
+            raise InputError("only counts can be stratified by zeros; try gap")
         copies, sizes = 1 + self.mirrored, self.one_order.stratum_sizes(stratify)
+        if not ties and stratify in _STRATUM_OF_TIES:
+            sizes[_STRATUM_OF_TIES[stratify]] = 0
         n = min(int(n), copies * sum(sizes))
         require_memory(n, "quads", _SCRATCH_BYTES)
         wanted = _equal_shares(-(-n // copies), sizes)
@@ -56,14 +64,15 @@ class Sampler:
         return quads.with_columns(weight=size / pl.len().over(pl.lit(stratum)))
 
     def _frame(self, sides: "list[list[_core.ArrowArray]]") -> pl.DataFrame:
-        columns = []
-        for suffix, (*names, counts) in zip(["_a", "_b"], sides, strict=True):
+        columns, value = [], self.kb.value_column
+        is_narrow = self.kb.largest_count < 2**31 and not self.kb.measured
+        dtype = pl.Int32() if is_narrow else self.kb.listed[value].dtype
+        for suffix, (*names, values) in zip(["_a", "_b"], sides, strict=True):
             for name, codes in zip(FACT_NAMES, names, strict=True):
                 enum = self.kb.enums[name]
                 columns.append(pl.lit(pl.Series(codes)).cat.to(enum).alias(name + suffix))
-            dtype = pl.Int32 if self.kb.largest_count < 2**31 else pl.Int64
-            columns.append(pl.lit(pl.Series(counts)).cast(dtype).alias("count" + suffix))
-        relation = relation_between(pl.col("count_a"), pl.col("count_b"))
+            columns.append(pl.lit(pl.Series(values)).cast(dtype).alias(value + suffix))
+        relation = relation_between(pl.col(f"{value}_a"), pl.col(f"{value}_b"))
         return pl.select(columns).with_columns(relation=relation)
 
 

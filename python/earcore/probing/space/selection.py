@@ -19,6 +19,8 @@ from earcore.probing.space.quads import Space, shard_bounds
 class Selection:
     space: Space
     scope: Scope
+    without_ties: frozenset[str | None] = frozenset()
+    """The elements whose ties are not asked. None stands for all the counts."""
 
     def __post_init__(self) -> None:
         require_sample(self.scope, ["seed", "stratify"])
@@ -36,7 +38,7 @@ class Selection:
 
     @property
     def is_sample(self) -> bool:
-        return self.scope["sample"] is not None and self.scope["sample"] < self.space.size
+        return self.scope["sample"] is not None and self.scope["sample"] < self.space_size
 
     @property
     def design(self) -> DesignRecord:
@@ -56,38 +58,73 @@ class Selection:
         return design
 
     @cached_property
-    def _bounds(self) -> tuple[int, int]:
-        size = min(self.scope["sample"] or self.space.size, self.space.size)
-        return shard_bounds(size, *self._shard)
+    def space_size(self) -> int:
+        """The quads of the space that may be asked."""
+        if not self.without_ties:
+            return self.space.size
+        kb, copies = self.space.kb, 1 + self.space.design["both_orders"]
+        equals = pl.col("len").cast(pl.Int64)
+        by_value = kb.measured_facts.group_by("element", kb.value_column).len()
+        by_element = by_value.group_by("element").agg((equals * (equals - 1) // 2 * copies).sum())
+        ties: dict[str | None, int] = dict(by_element.rows())
+        if None in self.without_ties:
+            ties[None] = self.space.sampler.relation_sizes()[1] - sum(ties.values())
+        return self.space.size - sum(ties.get(element, 0) for element in self.without_ties)
 
     @property
     def size(self) -> int:
-        return self._bounds[1] - self._bounds[0]
+        """How many quads are asked. Where some ties are not, a shard's is approximate."""
+        size = min(self.scope["sample"] or self.space_size, self.space_size)
+        start, end = shard_bounds(size, *self._shard)
+        return end - start
 
     @cached_property
     def quads(self) -> pl.DataFrame:
         """In the space's order, which keeps prompts that share a prefix in one shard."""
         if not self.is_sample:
-            return self.space.slice(self._bounds[0], self.size)
-        scope = self.scope
-        drawn = self.space.sample(scope["sample"] or 0, scope["seed"], scope["stratify"])
-        ordered = drawn.sort("subject_a", "subject_b", "element_a", "element_b")
-        return ordered.slice(self._bounds[0], self.size)
+            shard = self.space.shard(*self._shard)
+            return self._askable(shard.slice(0, shard.size))
+        ordered = self._sample().sort("subject_a", "subject_b", "element_a", "element_b")
+        start, end = shard_bounds(len(ordered), *self._shard)
+        return ordered[start:end]
+
+    def _sample(self) -> pl.DataFrame:
+        n, seed, stratify = self.scope["sample"] or 0, self.scope["seed"], self.scope["stratify"]
+        kb = self.space.kb
+        has_ties = len(self.without_ties) < len(kb.measured) + bool(len(kb.counted_elements))
+        draws = n
+        while True:
+            drawn = self._askable(self.space.sampler.draw(draws, seed, stratify, ties=has_ties))
+            # A larger uniform sample begins with a smaller one, so the ties can be made up for.
+            if stratify or len(drawn) >= n:
+                return drawn.head(n)
+            draws *= 2
+
+    def _askable(self, quads: pl.DataFrame) -> pl.DataFrame:
+        if not self.without_ties:
+            return quads
+        element, measured = pl.col("element_a").cast(pl.String), list(self.space.kb.measured)
+        lacks_same = element.is_in(list(self.without_ties - {None}))
+        if None in self.without_ties:
+            lacks_same |= ~element.is_in(measured)
+        return quads.filter(~lacks_same | (pl.col("relation") != "same"))
 
     def batches(self, rows: int) -> Iterator[pl.DataFrame]:
         """At least one batch, even if it is empty."""
-        if self.is_sample or not self.size:
-            return self.quads.iter_slices(rows) if self.size else iter([self.quads])
-        return self.space.shard(*self._shard).batches(rows)
+        shard = self.space.shard(*self._shard)
+        if self.is_sample or not shard.size:
+            return self.quads.iter_slices(rows) if len(self.quads) else iter([self.quads])
+        return map(self._askable, shard.batches(rows))
 
     @cached_property
     def facts(self) -> pl.DataFrame:
+        kb = self.space.kb
         if self.scope["all_facts"] or not self.is_part:
-            return self.space.kb.facts()
-        columns = (*FACT_NAMES, "count")
+            return kb.facts()
         used = (
-            quads.select(**{name: name + side for name in columns}).unique()
+            quads.select(**{name: name + side for name in kb.listed.columns}).unique()
             for quads in self.batches(2**22)
             for side in ("_a", "_b")
         )
-        return pl.concat(used).unique().sort(FACT_NAMES).cast({"count": pl.Int64})
+        facts = pl.concat(used).unique().sort(FACT_NAMES)
+        return kb.with_details(facts.cast({kb.value_column: kb.listed[:, 2].dtype}))

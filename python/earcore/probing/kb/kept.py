@@ -1,0 +1,47 @@
+"""The columns that a base carries along for breakdowns, such as popularity."""
+
+import polars as pl
+
+from earcore.core.errors import InputError
+from earcore.core.schema import categories
+from earcore.probing.quantities.quantity import Cells
+from earcore.tables.cells import tidy_text
+from earcore.tables.table import Table
+
+# The names of a run's own columns, and of the groups that `score` always knows.
+RESERVED = (
+    *("subject", "element", "count", "value", "quantity", "unit", "tolerance", "offers_same"),
+    *("repeat", "sentence", "prompt", "model", "reply", "answer", "status", "logprobs", "coverage"),
+    *("span_start", "span_end", "relation", "zeros", "gap", "metric", "n", "low", "high"),
+)
+
+
+def read_kept(table: Table, subjects: pl.Series) -> pl.DataFrame:
+    """A row for each subject, in order. `subjects` begins with the subject of each of the rows."""
+    for name in set(table.frame.columns) & set(RESERVED):
+        raise InputError(f"{table.source}: earcore uses the name {name!r}; rename that kept column")
+    columns = [_typed(table, name) for name in table.frame.columns]
+    rows = pl.DataFrame([subjects.head(len(table.frame)), *columns])
+    # Of a subject's several rows the greatest is taken, so that their order changes nothing.
+    greatest = rows.group_by("subject").max()
+    every = categories(subjects).cast(subjects.dtype).to_frame()
+    return every.join(greatest, on="subject", how="left", maintain_order="left")
+
+
+def _typed(table: Table, column: str) -> pl.Series:
+    """As numbers if every cell that holds something is one, and otherwise as text."""
+    if table.frame[column].dtype.is_numeric():
+        cells = table.frame[column]
+        return (
+            cells.cast(pl.Int64)
+            if cells.dtype.is_integer()
+            else cells.cast(pl.Float64).fill_nan(None)
+        )
+    text = tidy_text(table, column)
+    text = text.set(Cells(text, table, text).known.is_null(), None)
+    is_grouped = text.str.contains(r"^-?\d{1,3}([, ]\d{3})+(\.\d+)?$").fill_null(False)
+    plain = text.str.replace_all("[, ]", "").zip_with(is_grouped, text)
+    for dtype in (pl.Int64, pl.Float64):
+        if (numbers := plain.cast(dtype, strict=False)).null_count() == text.null_count():
+            return numbers
+    return text

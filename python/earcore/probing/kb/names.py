@@ -1,0 +1,39 @@
+"""Names as people type them."""
+
+from typing import TypeVar
+
+import polars as pl
+
+from earcore.tables.cells import tidy_text
+from earcore.tables.table import Table
+
+LONGEST_NAME = 500
+
+Names = TypeVar("Names", pl.Series, pl.Expr)
+
+
+def read_names(table: Table, column: str) -> pl.Series:
+    names = tidy_text(table, column)
+    table.refuse_first(names == "", lambda _: f"the {column} is blank")
+    table.refuse_first(
+        names.str.len_chars() > LONGEST_NAME,
+        lambda _: f"the {column} is longer than {LONGEST_NAME} characters",
+    )
+    return names
+
+
+def plainly(names: Names) -> Names:
+    """Equal for names that differ only in letter case, width or a final stop."""
+    return names.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+
+
+def one_spelling(names: pl.Series) -> pl.Series:
+    """Give names that are plainly the same their usual spelling."""
+    name, distinct = pl.col("name"), names.unique()
+    if plainly(distinct).n_unique() == len(distinct):
+        return names
+    spellings = names.rename("name").value_counts()
+    spellings = spellings.sort("count", name.str.len_bytes(), name, descending=[True, False, True])
+    usual = name.first().over(plainly(name))
+    others = spellings.with_columns(usual=usual).filter(pl.col("name") != pl.col("usual"))
+    return names.replace(others["name"], others["usual"])

@@ -1,0 +1,57 @@
+"""What every kind of number provides."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+import polars as pl
+
+from earcore.probing.template import Template
+from earcore.tables.table import Table
+
+UNKNOWN_MARKS = ["?", "na", "n/a", "#n/a", "unknown"]
+BLANKS = ["", "nan"]
+
+
+class Cells(NamedTuple):
+    """One element's cells, as tidy text, and where they are in the user's table."""
+
+    text: pl.Series
+    table: Table
+    rows: pl.Series
+
+    def refuse_first(self, faulty: pl.Series, problem: str) -> None:
+        """`problem` has `{!r}` in the place of the cell."""
+        if faulty.any():
+            at = faulty.arg_true()[0]
+            self.table.refuse(self.rows[at], problem.format(self.text[at]))
+
+    @property
+    def known(self) -> pl.Series:
+        """Without footnote marks, and null where a cell is blank or marked as unknown."""
+        text = self.text.str.replace(r"( ?(\[\w{1,12}\]|[*†‡]))+$", "")
+        marks = [*UNKNOWN_MARKS, *BLANKS, "-", "\u2013", "\u2014", "null", "none"]
+        return text.set(text.str.to_lowercase().is_in(marks), None)
+
+
+@dataclass(frozen=True)
+class Quantity(ABC):
+    kind: ClassVar[Literal["count", "measure", "year"]]
+    """Its name, which is also how a reply is read."""
+    unit: str | None = None
+
+    @abstractmethod
+    def templates(self, element: str) -> dict[str, Template]:
+        """The built-in prompts, by name."""
+
+    @abstractmethod
+    def cloze(self, element: str, prompt: str) -> Template | None:
+        """A built-in prompt as sentences with a mask, for models that follow no instruction."""
+
+    @abstractmethod
+    def written(self, value: float) -> str:
+        """A value as a sentence states it."""
+
+    def summary(self, element: str) -> str:
+        """What earcore takes the element for, for the user to check."""
+        return f"{element}: a {self.kind}"

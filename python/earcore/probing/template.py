@@ -1,0 +1,124 @@
+"""A template: how facts and quads are worded, and which words mean which answer."""
+
+import re
+import string
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from earcore.core.errors import InputError, explaining
+from earcore.core.files import read_text
+from earcore.core.schema import QUAD_NAMES, RELATIONS
+from earcore.models.spellings import fill
+
+_PLACEHOLDERS = {
+    "fact": (["subject"], ["element"]),
+    "quad": (
+        ["subject_a", "subject_b"],
+        ["element_a", "element_b", "value_a", "value_b", "count_a", "count_b"],
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Template:
+    """A prompt is an instruction, a worked example if there is one, and the sentence.
+
+    The sentence comes last, so that prompts share as long a beginning as they can.
+    """
+
+    name: str
+    fact: str
+    quad: str
+    fact_instruction: str = ""
+    quad_instruction: str = ""
+    fact_example: str = ""
+    quad_example: str = ""
+    answers: Mapping[str, list[str]] = field(default_factory=dict)
+    """The words for each relation. If empty, they are less, same, more and their synonyms."""
+    working: bool = False
+    """Whether it asks the model to show its working, so that a local model must write."""
+
+    @property
+    def offers_same(self) -> bool:
+        return not self.answers or "same" in self.answers
+
+    @property
+    def words(self) -> tuple[tuple[str, ...], ...]:
+        """`answers`, as `Options` takes them."""
+        own = tuple(tuple(self.answers.get(relation, ())) for relation in RELATIONS)
+        return own if self.answers else ()
+
+    def opening(self, kind: Literal["fact", "quad"], *, bare: bool = False) -> str:
+        """The text before a prompt's sentence. A `bare` one is only the example, filled in."""
+        instruction, example = (
+            getattr(self, f"{kind}_{part}") for part in ("instruction", "example")
+        )
+        if bare:
+            solved = r"(?m)^(.*<mask>.*)\nAnswer: (.+)$"
+            instruction, example = "", re.sub(solved, lambda m: fill(m[1], m[2]), example)
+        return "".join(f"{text}\n\n" for text in (instruction, example) if text)
+
+    def describe(self) -> dict[str, Any]:
+        """For a manifest. `answers` and `working` appear only where they are set."""
+        return {key: value for key, value in asdict(self).items() if value or value == ""}
+
+
+def read_template(path: Path) -> Template:
+    with explaining(f"{path} is not valid TOML", tomllib.TOMLDecodeError):
+        given = tomllib.loads(re.sub(r"\r\n?", "\n", read_text(path)))
+    return checked_template({"name": path.name, **given}, str(path))
+
+
+def checked_template(given: Mapping[str, Any], source: str) -> Template:
+    keys = [field.name for field in fields(Template)]
+    for key, value in given.items():
+        if key not in keys:
+            raise InputError(f"{source}: unknown key {key!r}; the keys are {', '.join(keys)}")
+        kind, what = {"answers": (Mapping, "a table"), "working": (bool, "true or false")}.get(
+            key, (str, "a string")
+        )
+        if not isinstance(value, kind):
+            raise InputError(f"{source}: {key} must be {what}")
+    for key, (needed, optional) in _PLACEHOLDERS.items():
+        used = _placeholders(given.get(key, ""), f"{source}: {key}")
+        if not set(needed) <= used <= {*needed, *optional}:
+            raise InputError(
+                f"{source}: {key} must hold {_braced(needed)}. It may hold {_braced(optional)}, "
+                "and no other placeholder"
+            )
+    parts: dict[str, Any] = {k: v.strip() if isinstance(v, str) else v for k, v in given.items()}
+    parts["answers"] = _checked_answers(given.get("answers", {}), source)
+    return Template(**parts)
+
+
+def _checked_answers(given: Mapping[str, Any], source: str) -> dict[str, list[str]]:
+    answers = {key: [own] if isinstance(own, str) else own for key, own in given.items() if own}
+    if given and not {"less", "more"} <= answers.keys() <= set(RELATIONS):
+        raise InputError(f"{source}: answers must have words for less and more, and may for same")
+    seen = set()
+    for relation, words in answers.items():
+        for word in words if isinstance(words, list | tuple) else [None]:
+            if not isinstance(word, str) or not word.strip():
+                raise InputError(f"{source}: answers.{relation} must be a list of words")
+            if not _placeholders(word, f"{source}: answers") <= set(QUAD_NAMES):
+                raise InputError(f"{source}: answers may hold only {_braced(QUAD_NAMES)}")
+            if any((word.lower(), other) in seen for other in RELATIONS if other != relation):
+                raise InputError(f"{source}: the answer {word!r} stands for two relations")
+            seen.add((word.lower(), relation))
+    return {key: [word.strip() for word in answers[key]] for key in RELATIONS if key in answers}
+
+
+def _placeholders(text: str, source: str) -> set[str]:
+    """A placeholder with a format or a conversion is given a name that is never allowed."""
+    with explaining(source, ValueError):
+        parts = list(string.Formatter().parse(text))
+    return {
+        f"{name}{spec and ':'}{form or ''}" for _, name, spec, form in parts if name is not None
+    }
+
+
+def _braced(names: Any) -> str:
+    return ", ".join(f"{{{name}}}" for name in names)
