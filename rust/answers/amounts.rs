@@ -1,6 +1,6 @@
 //! The counts and measures in one sentence, and how well each answers the probe.
 
-use super::arithmetic::{is_called_total, is_operand, is_result};
+use super::arithmetic::{adds_up, is_called_total, is_operand, is_result};
 use super::candidate::{Candidate, Fit, Reading, Standing};
 use super::lexicon::*;
 use super::names::ELEMENTS;
@@ -25,6 +25,8 @@ pub struct Amount {
 pub enum Noun {
     /// The element, or the unit that was asked for.
     Asked,
+    /// The element with a word that may narrow it: `2 compound eyes`, `a 5-string violin`.
+    Qualified,
     /// Another unit of the same dimension.
     Converted,
     Unsaid,
@@ -184,7 +186,9 @@ impl<'a> Amounts<'a> {
             && !sentence.is(end + 2, NUMBER))
             || (sentence.text_of(end) == "+" && !sentence.is(end + 1, NUMBER));
         let is_near = self.units.is_some() && measure::is_near(sentence, bound, amount.reading);
-        (sentence.any(bound..before, BOUND | THAN | SYMBOL) || is_open_ended) && !is_near
+        (sentence.any(bound..before, BOUND | THAN | SYMBOL) || is_open_ended)
+            && !is_near
+            && !adds_up(sentence, start)
     }
 
     fn candidate(&self, sentence: &Sentence, start: usize, amount: Amount) -> Candidate {
@@ -236,6 +240,7 @@ impl<'a> Amounts<'a> {
             (_, Noun::Other) | (Owner::Stranger, _) => return Fit::Stray,
             (Owner::Part, _) => return Fit::Part,
             (Owner::Another, _) | (_, Noun::Unclear) => return Fit::Loose,
+            (_, Noun::Qualified) => return Fit::Likely,
             (owner, _) => owner == Owner::Subject,
         };
         let is_in_slot = is_in_slot(sentence, start, amount.end);

@@ -30,6 +30,7 @@ pub fn is_operand(sentence: &Sentence, start: usize, end: usize) -> bool {
     let adds_other = sentence.spells(after, &["plus"])
         && after > end
         && sentence.is(after + 2, PLAIN)
+        && !sentence.is(after + 3, PLAIN | NAME)
         && !sentence.any(after..after + 8, EQUALS | TOTAL);
     let before = sentence.skip_back(start, OPEN | PREPOSITION);
     let is_denominator =
@@ -53,10 +54,20 @@ pub fn is_result(sentence: &Sentence, i: usize) -> bool {
             .any(|i| is_operator(sentence, i))
 }
 
+/// `comes to 6`, `adds up to 6`.
+pub fn adds_up(sentence: &Sentence, i: usize) -> bool {
+    sentence.follows(i, TO)
+        && sentence.spells_before(
+            sentence.skip_back(i - 1, BOUND),
+            &["add", "adds", "adding", "come", "comes", "amounts", "sums"],
+        )
+}
+
 /// Whether words such as `makes`, `in all` or `together` call the number at `start..end` a total.
 pub fn is_called_total(sentence: &Sentence, start: usize, end: usize) -> bool {
     let is_in_all = |i: usize| sentence.spells(i, &["all"]) && sentence.follows(i, PREPOSITION);
     let mut after = end..sentence.clause_end(end).min(end + 4);
-    sentence.any(sentence.clause_start(start)..start, TOTAL)
+    adds_up(sentence, start)
+        || sentence.any(sentence.clause_start(start)..start, TOTAL)
         || after.any(|i| sentence.is(i, TOTAL) || is_in_all(i))
 }

@@ -110,15 +110,14 @@ fn is_another_question(sentence: &Sentence, probe: &Probe) -> bool {
             .zip(sentence.words.get(i))
             .is_some_and(|(a, b)| a.key == b.key)
     });
-    let has_stranger = sentence.has(PLAIN);
-    let is_incomplete = sentence.names_in(0..sentence.len()) != probe.known;
-    probe.known != 0
-        && (opens_alike || sentence.has(MASK))
-        && sentence.len() > 3
-        && has_stranger
-        && is_incomplete
-        && !sentence.has(EACH | PAIR | TOTAL | INSTRUCT)
-        || (opens_alike && sentence.has(MASK) && is_about_another(sentence, probe))
+    let is_masked = sentence.has(MASK);
+    if opens_alike && is_masked && is_about_another(sentence, probe) {
+        return true;
+    }
+    let swaps_name = sentence.has(PLAIN) && sentence.names_in(0..sentence.len()) != probe.known;
+    // `How many legs are on each side?` is a step of the working.
+    let is_step = sentence.has(EACH | PAIR | TOTAL | INSTRUCT) || sentence.len() <= 3;
+    probe.known != 0 && (opens_alike || is_masked) && swaps_name && !is_step
 }
 
 fn is_on_topic(sentence: &Sentence, probe: &Probe) -> bool {

@@ -1,6 +1,6 @@
 //! A value that a reply offers, and how well it answers the probe.
 
-use super::clauses::{Role, is_hypothetical};
+use super::clauses::{Role, is_hypothetical, modal_before};
 use super::sentences::Sentence;
 use crate::relation::Relation;
 use std::ops::Range;
@@ -42,6 +42,8 @@ pub enum Fit {
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Standing {
     Stated,
+    /// `..., but it has 8`
+    Contrasted,
     /// `so it has 8`
     Concluded,
     /// `8 in all`, `4 + 4 = 8`
@@ -73,8 +75,12 @@ impl Candidate {
                 (Fit::Loose, Standing::Stated)
             }
             Role::Main => (Fit::Direct, Standing::Stated),
-            Role::Contrast => (Fit::Sure, Standing::Concluded),
+            Role::Contrast => (Fit::Sure, Standing::Contrasted),
             Role::Conclusion => (Fit::Direct, Standing::Concluded),
+            // `If it lost one, it would have 7.`
+            Role::Support if modal_before(sentence, words.start, &["would", "could"]) => {
+                (Fit::Stray, Standing::Stated)
+            }
             Role::Support | Role::Bracketed => (Fit::Loose, Standing::Stated),
             Role::Unclaimed => (Fit::Stray, Standing::Stated),
         };

@@ -98,14 +98,19 @@ impl Clause {
 
 /// Whether the value in these words is only tried out: `8?`, `would have 8`, `8 if you count ...`.
 pub fn is_hypothetical(sentence: &Sentence, words: &Range<usize>) -> bool {
-    let verb = sentence.skip_back(words.start, LIGHT | HAVE | IS);
-    let is_modal = sentence.spells_before(verb, &["can", "could", "may", "might"])
-        || (sentence.spells_before(verb, &["would"]) && sentence.any(verb..words.start, HAVE));
+    // `That would be 8` is only polite.
+    let is_modal = modal_before(sentence, words.start, &["can", "could", "may", "might"])
+        || (modal_before(sentence, words.start, &["would"])
+            && sentence.is_governed_by(words.start, HAVE));
     let next = sentence.skip(words.end, NAME | THAN);
     let is_queried = sentence.ends_with(QUESTION_MARK) && sentence.len() <= 2;
     is_modal
         || is_queried
         || sentence.spells(next, &["if", "when"]) && !sentence.spells(next + 1, &["compared"])
+}
+
+pub fn modal_before(sentence: &Sentence, i: usize, modals: &[&str]) -> bool {
+    sentence.spells_before(sentence.skip_back(i, LIGHT | HAVE | IS), modals)
 }
 
 /// `so`, but not in `8 or so` or in `and so does a car`.

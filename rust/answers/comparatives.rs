@@ -133,6 +133,11 @@ fn is_idiom(sentence: &Sentence, i: usize) -> bool {
     if sentence.is(i + 1, HYPHEN) || (sentence.is(i + 1, COLON) && sentence.is(i + 2, NO)) {
         return true;
     }
+    // `the same for all guitars`
+    if sentence.is(i, SAME) && sentence.spells(i + 1, &["for"]) && !sentence.is(i + 2, BOTH | EACH)
+    {
+        return true;
+    }
     if sentence.spells(i, &["first", "last"]) && !sentence.is(i, LISTED) {
         return (i == 0 && sentence.len() > 1)
             || sentence.is(i + 1, PLAIN | EVENT | DOUBT)
@@ -146,7 +151,7 @@ fn is_idiom(sentence: &Sentence, i: usize) -> bool {
             || (sentence.follows(i, OR) && sentence.follows(i - 1, NUMBER))
             || (sentence.follows(i, IS) && sentence.spells_before(i - 1, &["what"]))
             || sentence.follows(i, SPEAKER)
-            || sentence.spells_before(i, &["know", "learn", "explain", "once"]))
+            || sentence.spells_before(i, &["know", "knowing", "learn", "explain", "once", "any"]))
 }
 
 /// `not more`, `no fewer`, `does not have more`, `was not born before`.

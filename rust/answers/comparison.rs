@@ -4,7 +4,7 @@ use super::asides::is_about_another;
 use super::candidate::{Candidate, Fit, Reading};
 use super::comparatives::{Comparative, is_negated, says_equal};
 use super::lexicon::*;
-use super::names::Side;
+use super::names::{SUBJECTS, Side};
 use super::probe::Probe;
 use super::sentences::Sentence;
 use super::sides::{Sides, Terms};
@@ -155,6 +155,7 @@ impl<'a> Comparisons<'a> {
             Terms::Of(Side::A) => Some((said, Fit::Sure)),
             Terms::Of(Side::B) => Some((said.mirrored(), Fit::Sure)),
             // `2 < 3` is taken in the order of the question.
+            Terms::Numbers { .. } if self.table.asks_to_choose() => None,
             Terms::Numbers { are_equal } => {
                 (are_equal || said != Same).then_some((said, Fit::Loose))
             }
@@ -164,6 +165,14 @@ impl<'a> Comparisons<'a> {
             }
             Terms::Unnamed if word.is(SYMBOL) && knows_names && !is_last(sentence, i) => None,
             Terms::Unnamed if self.table.sides != [None; 2] && said != Same => None,
+            Terms::Unnamed
+                if self.table.asks_to_choose()
+                    && sentence.clause(i).has(NAME)
+                    && said != Same
+                    && sentence.names_in(0..sentence.len()) & SUBJECTS != 0 =>
+            {
+                None
+            }
             Terms::Unnamed if word.is(LISTED) && !is_negated(sentence, i) => {
                 Some((listed_relation(word), unnamed_fit(sentence, i)))
             }

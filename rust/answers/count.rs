@@ -66,7 +66,7 @@ pub fn at(sentence: &Sentence, i: usize, probe: &Probe) -> Option<Amount> {
         Reading::Nothing
     };
     let noun = match noun_after(sentence, end, probe, false) {
-        Noun::Asked | Noun::Unsaid if is_listed(sentence, i, end) => Noun::Part,
+        Noun::Asked | Noun::Qualified | Noun::Unsaid if is_listed(sentence, i, end) => Noun::Part,
         noun => noun,
     };
     Some(Amount { reading, end, noun })
@@ -87,7 +87,7 @@ fn is_whole(value: f64) -> bool {
 /// `in 2023`, `as of 2023`.
 fn is_date(sentence: &Sentence, i: usize) -> bool {
     year::looks_like_year(sentence, i)
-        && (sentence.follows(i, PREPOSITION | MONTH)
+        && (sentence.is_governed_by(i, PREPOSITION | MONTH)
             || (sentence.follows(i, OF) && sentence.follows(i - 1, AS)))
 }
 
@@ -192,6 +192,7 @@ fn noun_after(sentence: &Sentence, end: usize, probe: &Probe, is_denial: bool) -
             Noun::Other
         }
         _ if !is_denial && (end..phrase_end).any(marks_part) => Noun::Part,
+        _ if is_counted && sentence.is(start, PLAIN | HYPHEN) => Noun::Qualified,
         _ if is_counted || (probe.counts_each() && sentence.any(end..phrase_end, EACH)) => {
             Noun::Asked
         }

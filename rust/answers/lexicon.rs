@@ -110,7 +110,7 @@ classes! {
     /// Speaks of exceptions, or of what others believe.
     SOME = "some certain rarely rare sometimes occasionally misconception myth mistakenly",
     BUT = "but however instead yet",
-    SO = "so therefore thus hence consequently meaning means conclude conclusion result summary \
+    SO = "so ie therefore thus hence consequently meaning means conclude conclusion result summary \
         verdict",
     TOTAL = "total totals totaling totalling altogether together combined overall sum make makes making \
         gives giving yields yielding difference",

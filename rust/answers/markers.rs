@@ -105,12 +105,17 @@ pub fn apply(standing: Standing, rest: &Sentence, candidates: &mut Vec<Candidate
 }
 
 pub fn add_cues(sentence: &Sentence, is_first: bool, cues: &mut Vec<(usize, Cue)>) {
+    // `Wait, did you mean a viola?` doubts the question.
+    if sentence.ends_with(QUESTION_MARK) && sentence.words.iter().any(|word| word.spells(&["you"]))
+    {
+        return;
+    }
     if is_first && is_musing(sentence) {
         cues.push((sentence.words[0].start, Cue::Musing));
     }
     for (i, word) in sentence.words.iter().enumerate() {
         let cue = if (word.is(FAULT | CORRECT | NO) && retracts(sentence, i))
-            || (word.spells(&["take"]) && sentence.spells(i + 2, &["back"]))
+            || takes_back(sentence, i)
         {
             Cue::Retraction
         } else if (word.is(DOUBT | WORKING) && doubts(sentence, i))
@@ -127,6 +132,14 @@ pub fn add_cues(sentence: &Sentence, is_first: bool, cues: &mut Vec<(usize, Cue)
         };
         cues.push((word.start, cue));
     }
+}
+
+/// `I take that back`, `make that four`.
+fn takes_back(sentence: &Sentence, i: usize) -> bool {
+    (sentence.spells(i, &["take"]) && sentence.spells(i + 2, &["back"]))
+        || (sentence.spells(i, &["make"])
+            && sentence.spells(i + 1, &["that"])
+            && sentence.clause_start(i) == i)
 }
 
 fn is_musing(sentence: &Sentence) -> bool {

@@ -100,23 +100,23 @@ pub fn claim(words: &mut [Word], names: Names) {
     }
 }
 
-/// The stop that ends one of these names asks nothing, and ends a sentence only before a capital.
+/// The stops that end one of these names ask nothing, and end a sentence only before a capital.
 pub fn claim_stops(text: &str, words: &mut [Word], names: Names) {
+    let is_sign = |word: &&Word| word.is(STOP | CLOSE) && !text[word.start..].starts_with('\n');
     for i in 1..words.len() {
-        let (name, stop) = (words[i - 1], words[i]);
-        if name.names & names == 0
-            || name.key == 0
-            || !stop.is(STOP)
-            || text[stop.start..].starts_with('\n')
-        {
+        let name = words[i - 1];
+        if name.names & names == 0 || name.key == 0 {
             continue;
         }
-        words[i].classes = STOP;
+        let end = i + words[i..].iter().take_while(is_sign).count();
+        for word in &mut words[i..end] {
+            word.classes &= !QUESTION_MARK;
+        }
         if words
-            .get(i + 1)
-            .is_some_and(|next| !next.is(CAPITAL | OPENS_LINE))
+            .get(end)
+            .is_some_and(|next| !next.is(CAPITAL | OPENS_LINE | STOP))
         {
-            claim(&mut words[i..=i], name.names);
+            claim(&mut words[i..end], name.names);
         }
     }
 }
@@ -144,7 +144,7 @@ impl Reply<'_> {
             let next = end
                 + self.words[end..]
                     .iter()
-                    .take(2)
+                    .take(4)
                     .take_while(|word| is_skipped(word))
                     .count();
             if !self

@@ -151,7 +151,7 @@ impl<'a> Owners<'a> {
         let is_relative = sentence.is(from, RELATIVE)
             && lead.verb.is_some()
             && sentence.names(from.saturating_sub(2)) == 0;
-        if (self.names_another(&lead) && !is_total) || is_relative {
+        if (self.names_another(&lead) && !(is_total && lead.is_label)) || is_relative {
             return Owner::Another;
         }
         let is_topic = !self.has_other_topic

@@ -129,27 +129,26 @@ impl<'a> Passage<'a> {
     /// Whether the cut cannot have changed the value, as it would in `12` for `120`, or in
     /// `has 4 legs on` for `has 4 legs on each side`.
     pub fn is_complete(&self, answer: &Candidate, words: &[Word]) -> bool {
-        let mut later = words.iter().filter(|word| word.start >= answer.span.end);
-        let ends_in_digit = self.text[answer.span.end..]
-            .trim_start_matches(['.', ','])
-            .is_empty();
-        match self.kind {
-            _ if words.iter().any(|word| {
-                word.is(ENCLOSED) && word.start <= answer.span.start && answer.span.end <= word.end
-            }) =>
-            {
-                true
-            }
-            Kind::Relation(_) | Kind::YesNo => {
-                answer.fit == Fit::Direct
-                    || answer.standing >= Standing::Marked
-                    || later.any(|word| word.is(STOP | BECAUSE))
-            }
-            _ => {
-                !ends_in_digit
-                    && later.any(|word| word.is(STOP | COMMA | COLON | DASH | OPEN | BECAUSE))
-            }
+        let span = &answer.span;
+        let encloses =
+            |word: &Word| word.is(ENCLOSED) && (word.start..=word.end).contains(&span.end);
+        let is_followed_by = |classes| {
+            words
+                .iter()
+                .any(|word| word.start >= span.end && word.is(classes))
+        };
+        if words.iter().any(encloses) {
+            return true;
         }
+        if matches!(self.kind, Kind::Relation(_) | Kind::YesNo) {
+            return answer.fit == Fit::Direct
+                || answer.standing >= Standing::Marked
+                || is_followed_by(STOP | BECAUSE);
+        }
+        let (said, rest) = self.text.split_at(span.end);
+        let may_have_more_digits =
+            said.ends_with(char::is_numeric) && rest.trim_start_matches(['.', ',']).is_empty();
+        !may_have_more_digits && is_followed_by(STOP | COMMA | COLON | DASH | OPEN | BECAUSE)
     }
 }
 

@@ -28,6 +28,7 @@ pub struct Probe {
     name_words: Vec<Word>,
     names: Vec<(Names, Range<usize>)>,
     scratch: Vec<Word>,
+    compares: bool,
     /// Which of the four names are known.
     pub known: Names,
     /// Those such as `Help!` and `Washington, D.C.`
@@ -41,13 +42,14 @@ pub struct Probe {
 impl Probe {
     pub fn load(&mut self, asked: &Asked, compares: bool) {
         asked.sentence.clone_into(&mut self.text);
+        self.compares = compares;
         words::read(asked.sentence, 0, &mut self.words);
         self.name_words.clear();
         self.names.clear();
         (self.known, self.ending_in_stop, self.element_classes) = (0, 0, 0);
         let mut words = std::mem::take(&mut self.words);
         if asked.names[0].is_empty() {
-            self.guess_names(asked.sentence, &mut words, compares);
+            self.guess_names(asked.sentence, &mut words);
         } else {
             let mut scratch = std::mem::take(&mut self.scratch);
             for (name, which) in asked
@@ -117,7 +119,7 @@ impl Probe {
             names: *names,
             words: &self.name_words[range.clone()],
         });
-        names::mark(text, words, names, self.has_two_facts());
+        names::mark(text, words, names, self.compares);
         if self.ending_in_stop != 0 {
             names::claim_stops(text, words, self.ending_in_stop);
         }
@@ -158,7 +160,12 @@ impl Probe {
         if self.name_words.len() > start {
             self.names.push((which, start..self.name_words.len()));
             self.known |= which;
-            if words.last().is_some_and(|word| word.is(STOP)) {
+            if words
+                .iter()
+                .rev()
+                .take_while(|word| word.is(SKIPPED))
+                .any(|word| word.is(STOP))
+            {
                 self.ending_in_stop |= which;
             }
         }
@@ -168,13 +175,13 @@ impl Probe {
     }
 
     /// Takes each noun phrase of the sentence for a name.
-    fn guess_names(&mut self, text: &str, words: &mut [Word], compares: bool) {
+    fn guess_names(&mut self, text: &str, words: &mut [Word]) {
         let sentence = Sentence {
             text,
             words,
             stop: None,
         };
-        let second_fact = second_fact(&sentence, compares).unwrap_or(words.len());
+        let second_fact = second_fact(&sentence, self.compares).unwrap_or(words.len());
         let mut i = 0;
         while i < words.len() && self.names.len() < MOST_NAMES {
             let sentence = Sentence {
@@ -186,13 +193,15 @@ impl Probe {
             if end > i {
                 let which = match (is_element(&sentence, i..end), i < second_fact) {
                     // `How many legs do a spider and a dog have?`
-                    (true, true) if !compares && second_fact < words.len() => ELEMENTS,
+                    (true, true) if !self.compares && second_fact < words.len() => ELEMENTS,
                     (true, true) => ELEMENT_A,
                     (true, false) => ELEMENT_B,
                     (false, true) => SUBJECT_A,
                     (false, false) => SUBJECT_B,
                 };
-                self.add_name(which, &words[i..end]);
+                // Of several stops, only the last is the sentence's own.
+                let with_stops = (sentence.skip(end, STOP) - 1).max(end);
+                self.add_name(which, &words[i..with_stops]);
                 names::claim(&mut words[i..end], which);
             }
             i = end.max(i + 1);
@@ -231,7 +240,10 @@ fn name_end(sentence: &Sentence, start: usize) -> usize {
         if sentence.is(i, NUMBER) {
             // `Boeing 747` and `432 Park Avenue`, but not the stated count of `has 2 legs`.
             let next = sentence.skip(i + 1, COLON);
-            return (i > start && !sentence.is(next, PLAIN))
+            let is_count_or_date = sentence.is(next, PLAIN)
+                || (i == start && sentence.follows(i, HAVE | PREPOSITION | THAN));
+            return !is_count_or_date
+                || sentence.is(i, GLUED)
                 || is_capital(i)
                 || is_capital(next)
                 || sentence.is(next, EVENT)

@@ -87,19 +87,19 @@ impl Offers {
             .iter()
             .filter(|own| own.fit >= Fit::Likely && own.reading != first.reading);
         match first.fit {
-            Fit::Direct => Some(first.clone()),
-            Fit::Likely => rivals.next().is_none().then(|| first.clone()),
-            _ => match rivals.rfind(|own| {
-                own.standing > Standing::Stated
-                    && (own.fit >= Fit::Sure || own.sentence == first.sentence)
-            }) {
-                Some(rival)
-                    if rival.standing == Standing::Totalled || rival.sentence == first.sentence =>
-                {
-                    None
-                }
-                rival => Some(first.unless_denied_by(rival.unwrap_or(first))),
-            },
+            Fit::Direct => return Some(first.clone()),
+            Fit::Likely => return rivals.next().is_none().then(|| first.clone()),
+            _ => {}
+        }
+        let concludes_sentence =
+            |own: &Candidate| own.sentence == first.sentence && own.standing >= Standing::Concluded;
+        match rivals.rfind(|own| {
+            concludes_sentence(own) || (own.fit >= Fit::Sure && own.standing > Standing::Stated)
+        }) {
+            Some(rival) if concludes_sentence(rival) || rival.standing == Standing::Totalled => {
+                None
+            }
+            rival => Some(first.unless_denied_by(rival.unwrap_or(first))),
         }
     }
 

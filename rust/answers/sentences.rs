@@ -179,6 +179,10 @@ impl<'a> Sentence<'a> {
                 self.any(at.saturating_sub(7)..at, HAVE | IS | NUMBER)
                     && !self.any(at.saturating_sub(5)..at, BETWEEN)
             }
+            // `A spider therefore has`
+            _ if self.is(at, SO) && self.follows(at, NAME | PLAIN) && self.is(at + 1, HAVE) => {
+                false
+            }
             _ => self.breaks_at(at) && !self.is(at, CLOSE),
         };
         (first..i)

@@ -13,7 +13,7 @@ const TURNS: [&str; 3] = ["User 0: ", "User 1: ", "Comment: "];
 static OVERRULING: LazyLock<Regex> = LazyLock::new(|| {
     let words: Vec<_> = words_of(ANSWER | FINAL | DOUBT | FAULT).collect();
     let pattern = format!(
-        r"(?i-u)(?:{}|correct|right|let me|no|take|boxed|fbox|result|think)\b|mask> ?[:=]|[</]\||</|\[/|\|>|<unused",
+        r"(?i-u)(?:{}|correct|right|let me|no|take|make|boxed|fbox|result|think)\b|mask> ?[:=]|[</]\||</|\[/|\|>|<unused",
         words.join("|")
     );
     Regex::new(&pattern).expect("the pattern is valid")

@@ -79,7 +79,11 @@ impl Sides {
         let second = than.map_or(0..0, |than| than + 1..clause_end);
         let left = self.subject(sentence, start..at);
         // `There are more wheels on a tricycle`, `The larger is Peru`
-        let middle = || first_named(sentence, end..than.unwrap_or(clause_end));
+        let middle_end = than.unwrap_or(clause_end);
+        let middle_end = (end..middle_end)
+            .find(|&i| sentence.is(i, OPEN | AS | IF))
+            .unwrap_or(middle_end);
+        let middle = || first_named(sentence, end..middle_end);
         let right = self.subject(sentence, second.clone());
         let is_proper_name = |i: usize| {
             sentence.is(i, PLAIN) && sentence.is(i, CAPITAL) && !sentence.is(i, PEOPLE | SIZE)
@@ -167,6 +171,8 @@ impl Sides {
                     },
                 };
             }
+            // `Less than 6.`
+            (None, Some(_)) if first.end == 0 && sentence.len() == 3 => return Terms::Unnamed,
             (None, Some(right)) if right == sentence.skip(second.start, LIGHT) => {
                 let owner = [Side::B, Side::A]
                     .into_iter()

@@ -96,7 +96,7 @@ fn worded_block(reply: &str) -> Option<Range<usize>> {
         reply.trim_ascii_start()[open.len()..].starts_with([' ', ':']) && !open.contains(' ');
     match reply.find(close) {
         Some(end) => Some(0..end + close.len()),
-        None => (!is_ordinary_word).then_some(0..reply.len()),
+        None => (!is_ordinary_word).then(|| 0..closing_answer(reply).unwrap_or(reply.len())),
     }
 }
 

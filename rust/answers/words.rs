@@ -3,7 +3,7 @@
 use super::clauses::Role;
 use super::enclosures::{self, within};
 use super::lexicon::*;
-use super::names::Names;
+use super::names::{Names, SUBJECTS};
 use super::numbers;
 use std::ops::Range;
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
@@ -28,10 +28,10 @@ impl Word {
         self.classes & classes != 0
     }
 
-    /// Whether it is one of these words, which are in lower case.
+    /// Whether it is one of these words, which are in lower case, and no part of a subject's name.
     #[inline(always)]
     pub fn spells(&self, spellings: &[&str]) -> bool {
-        spellings.iter().any(|own| self.key == key(own))
+        self.names & SUBJECTS == 0 && spellings.iter().any(|own| self.key == key(own))
     }
 }
 
@@ -129,15 +129,16 @@ impl<'a> Cutter<'a> {
 
     /// Adds letters to a key, in lower case and without their accents.
     fn read_letters(&mut self, mut key: Key) -> Key {
+        // `K2` is one word. The `x` of `4x2` ends at the digit, as do Chinese and Japanese words.
         let follows_digit = self.text.as_bytes()[..self.at]
             .last()
             .is_some_and(u8::is_ascii_digit);
+        let takes_digits = !follows_digit && self.rest().starts_with(|c: char| c < '\u{2000}');
         for byte in self.rest().bytes().take_while(u8::is_ascii_alphabetic) {
             (key, self.at) = (with_byte(key, byte.to_ascii_lowercase()), self.at + 1);
         }
         for sign in self.rest().chars() {
-            // The `x` of `4x2` ends at the digit, but `K2` is one word.
-            if sign.is_ascii_alphabetic() || (sign.is_ascii_digit() && !follows_digit) {
+            if sign.is_ascii_alphabetic() || (sign.is_ascii_digit() && takes_digits) {
                 key = with_byte(key, sign.to_ascii_lowercase() as u8);
             } else if !sign.is_ascii() && (is_letter(sign) || is_combining_mark(sign)) {
                 decompose_compatible(sign, |part| {
@@ -314,9 +315,8 @@ impl<'a> Cutter<'a> {
     }
 }
 
-/// Chinese, Japanese and Korean put no space before a number, so their signs only separate words.
 fn is_letter(sign: char) -> bool {
-    sign.is_ascii_alphabetic() || (('À'..'\u{2000}').contains(&sign) && sign.is_alphabetic())
+    sign.is_ascii_alphabetic() || (sign >= 'À' && sign.is_alphabetic())
 }
 
 fn run(text: &str, belongs: impl Fn(u8) -> bool) -> usize {
