@@ -41,19 +41,16 @@ def cross_join(facts, both_orders):
     )
 
 
-def by_subject(facts, both_orders, block):
+def slices(facts, both_orders):
+    """A cross join for each subject is far slower than either peer here."""
     a, b = sides(facts)
     parts = [(i, b.slice(i + 1)) for i in range(len(a) - 1)]
     parts += [(i, b.head(i)) for i in range(1, len(a))] if both_orders else []
-    return with_relation(pl.concat([block(a.slice(i, 1), others) for i, others in parts]).lazy())
-
-
-def joined(one, others):
-    return one.lazy().join(others.lazy(), how="cross")
-
-
-def repeated(one, others):
-    return pl.DataFrame([column.new_from_index(0, len(others)) for column in one]).hstack(others)
+    blocks = [
+        pl.DataFrame([column.new_from_index(i, len(others)) for column in a]).hstack(others)
+        for i, others in parts
+    ]
+    return with_relation(pl.concat(blocks).lazy())
 
 
 def same_rows(ours, theirs):
@@ -66,8 +63,7 @@ def compare_expand(subjects, both_orders):
     contestants = {
         "earcore": lambda: earcore.expand(kb, both_orders=both_orders),
         "Polars, cross join": lambda: cross_join(facts, both_orders),
-        "Polars, a join for each subject": lambda: by_subject(facts, both_orders, joined),
-        "Polars, a slice for each subject": lambda: by_subject(facts, both_orders, repeated),
+        "Polars, a slice for each subject": lambda: slices(facts, both_orders),
     }
     size = earcore.Space(kb, both_orders=both_orders).size
     return race(f"expand {subjects:,} subjects", size, contestants, same_rows, rounds=2, streak=2)

@@ -7,7 +7,7 @@ class ArrowArray(Protocol):
         self, requested_schema: object | None = None
     ) -> tuple[object, object]: ...
 
-# The two columns of values, and the pool and the picks of each of the four names.
+# The two columns of values and the relations, and the pool and the picks of each of the four names.
 Quads: TypeAlias = tuple[list[ArrowArray], list[tuple[ArrowArray, ArrowArray]]]
 
 @final

@@ -72,8 +72,8 @@ pub struct Space {
     has_wide_counts: bool,
 }
 
-/// The two count columns, and the pool and picks of each of the four names.
-type Quads = ([PyArray; 2], [(PyArray, PyArray); 4]);
+/// The two columns of values and the relations, and the pool and picks of each of the four names.
+type Quads = ([PyArray; 3], [(PyArray, PyArray); 4]);
 
 #[pymethods]
 impl Space {
@@ -148,14 +148,18 @@ fn strata(by: Option<&str>) -> Strata {
 fn export_quads<T: ArrowPrimitiveType>(parts: Vec<space::Quads<T::Native>>) -> Vec<Quads> {
     let export_part = |quads: space::Quads<T::Native>| {
         let counts = [quads.count_a, quads.count_b];
-        let counts = counts.map(|counts| export(PrimitiveArray::<T>::new(counts.into(), None)));
+        let [first, second] =
+            counts.map(|counts| export(PrimitiveArray::<T>::new(counts.into(), None)));
         let names = [
             quads.subject_a,
             quads.element_a,
             quads.subject_b,
             quads.element_b,
         ];
-        (counts, names.map(export_pieces))
+        (
+            [first, second, export(UInt8Array::from(quads.relation))],
+            names.map(export_pieces),
+        )
     };
     parts.into_par_iter().map(export_part).collect()
 }

@@ -16,6 +16,8 @@ pub struct Quads<T> {
     pub subject_b: Pieces,
     pub element_b: Pieces,
     pub count_b: Vec<T>,
+    /// The `Relation` codes. Empty for counts, which Polars compares quickly enough.
+    pub relation: Vec<u8>,
 }
 
 impl<T: Default> Quads<T> {
@@ -85,6 +87,7 @@ impl Space {
             let room = share.min(length - first);
             let (from, mut start) = (offset + first as u128, 0);
             let mut quads = Quads::with_capacity(room);
+            quads.relation.reserve(room);
             for pairs in &*self.pairs {
                 let end = start + pairs.size(both_orders);
                 let own = from.max(start)..end.min(from + room as u128);

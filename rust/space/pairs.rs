@@ -6,6 +6,7 @@ use super::{Quads, Strata};
 use crate::gap::Scale;
 use crate::ranks::{Ranks, Seen, order_key};
 use crate::relation::Relation;
+use rayon::prelude::*;
 use std::ops::Range;
 
 /// One side of a quad.
@@ -19,26 +20,32 @@ pub struct Side {
 /// Facts that are all compared with each other, in the order of their subjects.
 pub struct Pairs {
     facts: Vec<Side>,
+    /// The facts' subjects and values again, as columns to copy from.
+    columns: (Vec<u32>, Vec<f64>),
     scale: Scale,
 }
 
 /// Candidates for a sample: one fact against a range of others, as positions in a `Cover`.
 pub struct Run {
-    pub stratum: u32,
     fact: u32,
     pub partners: Range<u32>,
 }
 
 /// Every quad of some `Pairs` is exactly one candidate of its stratum's runs.
-#[derive(Default)]
 pub struct Cover {
     facts: Vec<Side>,
-    pub runs: Vec<Run>,
+    /// By stratum.
+    pub runs: Vec<Vec<Run>>,
 }
 
 impl Pairs {
     pub fn new(facts: Vec<Side>, scale: Scale) -> Self {
-        Self { facts, scale }
+        let columns = facts.iter().map(|fact| (fact.subject, fact.value)).unzip();
+        Self {
+            facts,
+            columns,
+            scale,
+        }
     }
 
     pub fn size(&self, both_orders: bool) -> u128 {
@@ -52,7 +59,7 @@ impl Pairs {
         fact * others - if both_orders { 0 } else { mirrored }
     }
 
-    /// Appends the quads with these indices.
+    /// Appends the quads with these indices. `element_b` stays empty, since it equals `element_a`.
     pub fn write(&self, indices: Range<u128>, both_orders: bool, quads: &mut Quads<f64>) {
         let facts = &self.facts;
         let (mut a, mut end) = (0, facts.len());
@@ -65,27 +72,29 @@ impl Pairs {
         }
         let mut skip = (indices.start - self.start(a, both_orders)) as usize;
         let length = (indices.end - indices.start) as usize;
-        let (mut room, mut subjects) = (length, quads.subject_b.ranges());
+        let ((subjects, values), mut room, mut pooled) = (&self.columns, length, Vec::new());
         while room > 0 {
-            let room_before = room;
+            let (own, room_before) = (facts[a], room);
             for partners in [0..if both_orders { a } else { 0 }, a + 1..facts.len()] {
                 let skipped = skip.min(partners.len());
                 let start = partners.start + skipped;
                 let partners = start..partners.end.min(start + room);
                 (skip, room) = (skip - skipped, room - partners.len());
-                let values = facts[partners.clone()].iter().map(|b| b.value);
-                quads.count_b.extend(values);
-                subjects.push(partners, |b| facts[b].subject);
+                let others = &values[partners.clone()];
+                quads.count_b.extend(others);
+                quads
+                    .relation
+                    .extend(others.iter().map(|&other| relation(own.value, other)));
+                quads.subject_b.push_range(subjects, partners, &mut pooled);
             }
-            let (own, written) = (facts[a], room_before - room);
-            quads.subject_a.push_run(own.subject, written);
+            let written = room_before - room;
+            quads.subject_a.push_only_run(own.subject, written);
             quads
                 .count_a
                 .extend(std::iter::repeat_n(own.value, written));
             a += 1;
         }
         quads.element_a.push_run(facts[0].element, length);
-        quads.element_b.push_run(facts[0].element, length);
     }
 
     /// Adds the number of one-order quads in each stratum.
@@ -122,7 +131,7 @@ impl Pairs {
             return facts;
         }
         // Once sorted by value, a fact's partners in each band are a range, which only moves up.
-        facts.sort_by(|a, b| a.value.total_cmp(&b.value));
+        facts.par_sort_by(|a, b| a.value.total_cmp(&b.value));
         let bands = self.scale.bands();
         let mut ends = bands.map(|_| 0);
         for (i, fact) in facts.iter().enumerate() {
@@ -147,34 +156,47 @@ impl Pairs {
     }
 }
 
+#[inline(always)]
+fn relation(first: f64, second: f64) -> u8 {
+    u8::from(first >= second) + u8::from(first > second)
+}
+
 impl Cover {
-    pub fn of<'a>(all: impl Iterator<Item = &'a Pairs>, strata: Strata) -> Self {
-        let mut cover = Self::default();
+    pub fn of<'a>(all: impl Iterator<Item = &'a Pairs>, strata: Strata, wanted: &[usize]) -> Self {
+        let runs = wanted.iter().map(|_| Vec::new()).collect();
+        let mut cover = Self {
+            facts: Vec::new(),
+            runs,
+        };
         for pairs in all {
             let at = |position: usize| (cover.facts.len() + position) as u32;
             let facts = pairs.visit_runs(strata, &mut |stratum, fact, partners| {
-                cover.runs.extend((!partners.is_empty()).then(|| Run {
-                    stratum: stratum as u32,
-                    fact: at(fact),
-                    partners: at(partners.start)..at(partners.end),
-                }));
+                if !partners.is_empty() && wanted[stratum] > 0 {
+                    let partners = at(partners.start)..at(partners.end);
+                    cover.runs[stratum].push(Run {
+                        fact: at(fact),
+                        partners,
+                    });
+                }
             });
             cover.facts.extend(facts);
         }
         cover
-            .runs
-            .sort_unstable_by_key(|run| (run.stratum, run.fact));
-        cover
     }
 
     /// A run's candidate, if it is a quad of the run's stratum.
-    pub fn quad(&self, run: &Run, index: usize, strata: Strata) -> Option<[Side; 2]> {
+    pub fn quad(
+        &self,
+        run: &Run,
+        index: usize,
+        strata: Strata,
+        stratum: usize,
+    ) -> Option<[Side; 2]> {
         let mut quad =
             [run.fact as usize, run.partners.start as usize + index].map(|i| self.facts[i]);
         quad.sort_unstable_by_key(|side| side.subject);
         let [a, b] = quad;
-        let relation = u32::from(a.value >= b.value) + u32::from(a.value > b.value);
-        let fits = strata != Strata::Relation || relation == run.stratum;
+        let fits = strata != Strata::Relation || usize::from(relation(a.value, b.value)) == stratum;
         (fits && a.subject != b.subject).then_some(quad)
     }
 }

@@ -9,6 +9,8 @@ use std::ops::Range;
 
 /// Longer runs of one code are cut up, so that runs of different lengths share their pieces.
 const LONGEST_RUN: usize = 256;
+/// For a column with so many different codes that longer pieces would make the pool large.
+const SHORT_PIECE: usize = 64;
 
 pub struct Pieces {
     /// The pool: piece `i` is `codes[offsets[i]..offsets[i + 1]]`.
@@ -41,13 +43,23 @@ impl Pieces {
     /// Appends `length` copies of one code to the column.
     #[inline(always)]
     pub fn push_run(&mut self, code: u32, length: usize) {
-        if length >= LONGEST_RUN {
-            let piece = self.run(code, LONGEST_RUN);
-            let times = length / LONGEST_RUN;
+        self.push_in_pieces::<LONGEST_RUN>(code, length);
+    }
+
+    /// `push_run` for a code that has only one run.
+    pub fn push_only_run(&mut self, code: u32, length: usize) {
+        self.push_in_pieces::<SHORT_PIECE>(code, length);
+    }
+
+    #[inline(always)]
+    fn push_in_pieces<const PIECE: usize>(&mut self, code: u32, length: usize) {
+        if length >= PIECE {
+            let piece = self.run(code, PIECE);
+            let times = length / PIECE;
             self.picks.extend(std::iter::repeat_n(piece, times));
         }
-        if !length.is_multiple_of(LONGEST_RUN) {
-            let piece = self.run(code, length % LONGEST_RUN);
+        if !length.is_multiple_of(PIECE) {
+            let piece = self.run(code, length % PIECE);
             self.picks.push(piece);
         }
     }
@@ -62,11 +74,19 @@ impl Pieces {
         })
     }
 
-    /// For appending ranges of one list of codes.
-    pub fn ranges(&mut self) -> Ranges<'_> {
-        Ranges {
-            pieces: self,
-            pooled: HashMap::default(),
+    /// Appends a range of `codes`. `whole` remembers the pieces that its aligned parts have got.
+    pub fn push_range(&mut self, codes: &[u32], range: Range<usize>, whole: &mut Vec<Option<u32>>) {
+        whole.resize(codes.len() / SHORT_PIECE, None);
+        let mut start = range.start;
+        while start < range.end {
+            let end = range.end.min((start + 1).next_multiple_of(SHORT_PIECE));
+            let mut pool = || self.pool(&codes[start..end]);
+            let piece = match end - start {
+                SHORT_PIECE => *whole[start / SHORT_PIECE].get_or_insert_with(pool),
+                _ => pool(),
+            };
+            self.picks.push(piece);
+            start = end;
         }
     }
 
@@ -77,28 +97,5 @@ impl Pieces {
             &self.codes[start..end]
         };
         self.picks.iter().flat_map(piece).copied().collect()
-    }
-}
-
-pub struct Ranges<'a> {
-    pieces: &'a mut Pieces,
-    pooled: HashMap<Range<usize>, u32>,
-}
-
-impl Ranges<'_> {
-    /// The range is cut at multiples of `LONGEST_RUN`, so that overlapping ranges share pieces.
-    pub fn push(&mut self, mut range: Range<usize>, code: impl Fn(usize) -> u32) {
-        while !range.is_empty() {
-            let end = range
-                .end
-                .min((range.start + 1).next_multiple_of(LONGEST_RUN));
-            let pool = || {
-                self.pieces
-                    .pool(&(range.start..end).map(&code).collect::<Vec<_>>())
-            };
-            let piece = *self.pooled.entry(range.start..end).or_insert_with(pool);
-            self.pieces.picks.push(piece);
-            range.start = end;
-        }
     }
 }

@@ -4,7 +4,7 @@
 
 use super::pairs::Cover;
 use super::permutation::{Permutation, scramble};
-use super::strata::Candidates;
+use super::strata::{Candidates, Rectangle};
 use super::{Side, Space, Strata};
 use rayon::prelude::*;
 
@@ -33,15 +33,15 @@ impl Space {
         let rectangles = candidates.rectangles(strata);
         let counts =
             (strata == Strata::Gap).then(|| self.counts_as_pairs(0..self.base.subjects.len()));
-        let cover = Cover::of(counts.iter().chain(&*self.pairs), strata);
+        let cover = Cover::of(counts.iter().chain(&*self.pairs), strata, wanted);
         let draw = |stratum: usize| {
-            let rectangles = in_stratum(&rectangles, stratum, |own| own.stratum);
-            let runs = in_stratum(&cover.runs, stratum, |own| own.stratum as usize);
+            let rectangles = in_stratum(&rectangles, stratum);
+            let runs = &cover.runs[stratum];
             let lengths = runs.iter().map(|run| run.partners.len() as u128);
-            let lengths = rectangles.iter().map(|own| own.size()).chain(lengths);
+            let lengths = rectangles.iter().map(Rectangle::size).chain(lengths);
             let candidate = |part: usize, index: u128| match part.checked_sub(rectangles.len()) {
                 None => candidates.quad(&rectangles[part], index),
-                Some(run) => cover.quad(runs.get(run)?, index as usize, strata),
+                Some(run) => cover.quad(runs.get(run)?, index as usize, strata, stratum),
             };
             let seed = scramble(scramble(0, seed), stratum as u64);
             draw(lengths, candidate, sizes[stratum], wanted[stratum], seed)
@@ -63,9 +63,9 @@ impl Space {
 }
 
 /// `sorted` is in the order of its strata.
-fn in_stratum<T>(sorted: &[T], stratum: usize, of: impl Fn(&T) -> usize) -> &[T] {
-    let rest = &sorted[sorted.partition_point(|item| of(item) < stratum)..];
-    &rest[..rest.partition_point(|item| of(item) == stratum)]
+fn in_stratum(sorted: &[Rectangle], stratum: usize) -> &[Rectangle] {
+    let rest = &sorted[sorted.partition_point(|own| own.stratum < stratum)..];
+    &rest[..rest.partition_point(|own| own.stratum == stratum)]
 }
 
 /// The candidates come in parts of these `lengths`, and `size` of them are quads.

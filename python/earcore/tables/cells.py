@@ -15,8 +15,10 @@ def as_text(table: Table, column: str) -> pl.Series:
 
 def tidy(cells: pl.Series) -> pl.Series:
     """With single spaces and no invisible characters."""
-    # Cells repeat, so only the distinct ones are tidied.
-    untidy = cells.unique()
+    # Most cells are plain words, and the others repeat, so few need tidying.
+    untidy = cells.filter(~cells.str.contains(r"^([!-~]+( [!-~]+)*)?$")).unique()
+    if untidy.is_empty():
+        return cells
     clean = untidy.str.replace_all("[\u200b\ufeff\u00ad]", "").str.normalize("NFC")
     clean = clean.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
     changed = clean != untidy

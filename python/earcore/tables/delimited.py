@@ -55,9 +55,10 @@ def _delimiter(head: list[str], hints: Hints) -> str:
 
 def _rows(path: Path, text: str, delimiter: str) -> tuple[pl.Series, pl.Series]:
     """Each record's cells, and its first line."""
-    if delimiter == "\t" and '"' in text:
-        lines = pl.Series(re.split(r"\r\n?|\n", text)).str.split(delimiter)
-        if _quotes_are_text(lines):
+    has_quotes = '"' in text
+    if delimiter == "\t" or not has_quotes:
+        lines = pl.Series(re.sub(r"\r\n?", "\n", text).split("\n")).str.split(delimiter)
+        if not has_quotes or _quotes_are_text(lines):
             return lines, pl.int_range(1, len(lines) + 1, eager=True)
     records = dict(_records(path, text, delimiter))
     joined = pl.Series(list(records.values()), dtype=pl.String)

@@ -4,13 +4,13 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, cast
 
 import polars as pl
 
 from earcore.core.limits import require_memory
 from earcore.core.manifests import BaseRecord
-from earcore.core.schema import FACT_NAMES, categories, value_column
+from earcore.core.schema import FACT_NAMES, value_column
 from earcore.probing.quantities.count import Count
 from earcore.probing.quantities.kinds import KINDS
 from earcore.probing.quantities.quantity import Quantity
@@ -45,12 +45,25 @@ class KnowledgeBase:
         return self.listed.select(FACT_NAMES).schema
 
     @cached_property
+    def coded_names(self) -> dict[str, pl.Series]:
+        """All subjects and all elements as Enums, each at the position of its code."""
+        # With `dtype_of`, Polars need not build the Enum again from its names.
+        codes = {
+            own.name: pl.int_range(len(own), dtype=pl.UInt32)
+            for own in (self.subjects, self.elements)
+        }
+        return {
+            name: self.listed.select(own.cat.to(pl.dtype_of(name)).alias(name)).to_series()
+            for name, own in codes.items()
+        }
+
+    @cached_property
     def subjects(self) -> pl.Series:
-        return categories(self.listed["subject"])
+        return cast(pl.Enum, self.enums["subject"]).categories.rename("subject")
 
     @cached_property
     def elements(self) -> pl.Series:
-        return categories(self.listed["element"])
+        return cast(pl.Enum, self.enums["element"]).categories.rename("element")
 
     @property
     def counted_elements(self) -> pl.Series:
@@ -122,10 +135,7 @@ class KnowledgeBase:
         if self.unlisted == "unknown" or self.counted_elements.is_empty():
             return self.with_details(self.listed.drop_nulls())
         require_memory(len(self.subjects) * len(self.elements), "facts", row_bytes=40)
-        subjects, elements = (
-            names.cast(self.enums[names.name]).to_frame()
-            for names in (self.subjects, self.elements)
-        )
+        subjects, elements = (names.to_frame() for names in self.coded_names.values())
         pairs = subjects.join(elements, how="cross", maintain_order="left_right")
         return self.with_details(self.with_values(pairs).drop_nulls())
 

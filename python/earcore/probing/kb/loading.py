@@ -23,6 +23,9 @@ from earcore.tables.reading import TableSource, open_table
 from earcore.tables.table import Table
 
 MOST_NAMES = {"subject": 10**7, "element": 10**6}
+_CODES = pl.col(FACT_NAMES).to_physical()
+# Whether a row of a sorted frame has the subject and the element of the row before it.
+_REPEATS_PAIR = pl.all_horizontal(_CODES.eq_missing(_CODES.shift()))
 
 BaseSource = KnowledgeBase | TableSource
 Duplicates = Literal["error", "drop"]
@@ -112,22 +115,17 @@ def _base(
     elements, values, measured = read_values(table, elements, declared)
     measured = dict(sorted(measured.items()))
     facts = pl.DataFrame([subjects.head(len(values)), elements, values])
-    ambiguous = _with_two_values(facts, list(measured))
-    if len(ambiguous) and duplicates == "error":
-        _refuse_two_values(table, facts, list(measured))
     counted = elements.filter(~elements.is_in(list(measured))).unique().sort()
-    names = {
-        "subject": subjects.filter(~subjects.is_in(ambiguous.implode())).unique().sort(),
-        "element": pl.concat([counted, pl.Series(list(measured), dtype=pl.String)]),
-    }
-    for column, distinct in names.items():
-        if len(distinct) > MOST_NAMES[column]:
-            raise TooLargeError(f"{table.source} has more than {MOST_NAMES[column]:,} {column}s")
-    coded = facts.with_columns(
-        pl.col(c).cast(pl.Enum(own), strict=False) for c, own in names.items()
-    )
-    listed = coded.drop_nulls("subject").sort(*FACT_NAMES, "value", nulls_last=True)
-    listed = listed.filter(pl.struct(pl.col(FACT_NAMES).to_physical()).is_first_distinct())
+    every_element = pl.concat([counted, pl.Series(list(measured), dtype=pl.String)])
+    coded = _coded(facts, subjects, every_element, table.source)
+    listed = _distinct(coded, len(counted))
+    ambiguous = listed.filter(_REPEATS_PAIR)["subject"].cast(pl.String).unique()
+    if len(ambiguous):
+        if duplicates == "error":
+            _refuse_two_values(table, facts, list(measured))
+        others = subjects.filter(~subjects.is_in(ambiguous.implode()))
+        coded = _coded(facts, others, every_element, table.source)
+        listed = _distinct(coded.drop_nulls("subject"), len(counted))
     return KnowledgeBase(
         name,
         listed if measured else listed.rename({"value": "count"}),
@@ -138,21 +136,28 @@ def _base(
     )
 
 
-def _stated(facts: pl.DataFrame, measured: list[str]) -> pl.DataFrame:
-    """An unknown measure contradicts nothing, but an unknown count beside a known one does."""
-    is_silent = pl.col("value").is_null() & pl.col("element").is_in(measured)
-    return facts.with_row_index("row").filter(~is_silent)
+def _coded(
+    facts: pl.DataFrame, subjects: pl.Series, elements: pl.Series, source: str
+) -> pl.DataFrame:
+    """With the names as Enums. A subject that is not among `subjects` becomes null."""
+    names = {"subject": subjects.unique().sort(), "element": elements}
+    for column, distinct in names.items():
+        if len(distinct) > MOST_NAMES[column]:
+            raise TooLargeError(f"{source} has more than {MOST_NAMES[column]:,} {column}s")
+    return facts.with_columns(facts[c].cast(pl.Enum(own), strict=False) for c, own in names.items())
 
 
-def _with_two_values(facts: pl.DataFrame, measured: list[str]) -> pl.Series:
-    repeated = _stated(facts, measured).filter(pl.struct(FACT_NAMES).is_duplicated())
-    values = repeated.group_by(FACT_NAMES).agg(pl.col("value").n_unique())
-    return values.filter(pl.col("value") > 1)["subject"].unique()
+def _distinct(coded: pl.DataFrame, counted: int) -> pl.DataFrame:
+    """Sorted, with each fact once. An unknown measure or year gives way to a known one."""
+    value, element = pl.col("value"), pl.col("element").to_physical().cast(pl.UInt32)
+    adds_nothing = value.eq_missing(value.shift()) | (value.is_null() & (element >= counted))
+    return coded.sort(*FACT_NAMES, "value", nulls_last=True).filter(~(_REPEATS_PAIR & adds_nothing))
 
 
 def _refuse_two_values(table: Table, facts: pl.DataFrame, measured: list[str]) -> None:
     firsts = pl.col("row", "value").first().over(FACT_NAMES).name.prefix("first_")
-    rows = _stated(facts, measured).with_columns(firsts)
+    is_silent = pl.col("value").is_null() & pl.col("element").is_in(measured)
+    rows = facts.with_row_index("row").filter(~is_silent).with_columns(firsts)
     row = rows.filter(pl.col("value").ne_missing(pl.col("first_value"))).row(0, named=True)
     here, there = ("?" if row[k] is None else f"{row[k]:.15g}" for k in ("value", "first_value"))
     has = (

@@ -29,8 +29,9 @@ def plainly(names: Names) -> Names:
 
 def one_spelling(names: pl.Series) -> pl.Series:
     """Give names that are plainly the same their usual spelling."""
-    name, distinct = pl.col("name"), names.unique()
-    if plainly(distinct).n_unique() == len(distinct):
+    name = pl.col("name")
+    sizes = names.to_frame("name").select(name.n_unique(), plain=plainly(name).n_unique())
+    if len(set(sizes.row(0))) == 1:
         return names
     spellings = names.rename("name").value_counts()
     spellings = spellings.sort("count", name.str.len_bytes(), name, descending=[True, False, True])

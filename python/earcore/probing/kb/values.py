@@ -11,7 +11,7 @@ from earcore.probing.quantities.kinds import KINDS, Header, infer, surely_counts
 from earcore.probing.quantities.measure import read_measures, scaled_unit
 from earcore.probing.quantities.quantity import Cells, Quantity
 from earcore.probing.quantities.year import Year, read_years
-from earcore.tables.cells import as_text, tidy_text
+from earcore.tables.cells import tidy_text
 from earcore.tables.table import Table, column_name
 
 SAMPLED_CELLS = 2000
@@ -35,7 +35,7 @@ class Values(NamedTuple):
 
 
 def read_values(table: Table, elements: pl.Series, declared: Declared) -> Values:
-    text = _cells(table)
+    text = tidy_text(table, "value")
     rows = pl.DataFrame({"element": elements, "text": text}).with_row_index("row")
     kinds, units = _by_element(table, elements, declared)
     plain = surely_counts(elements, text)
@@ -54,13 +54,6 @@ def read_values(table: Table, elements: pl.Series, declared: Declared) -> Values
     read = read_counts(Cells(counts["text"], table, counts["row"]), declared.blank)
     joined = pl.concat([counts.select("row", value=read), *parts], how="vertical_relaxed")
     return Values(elements.replace(names), joined.sort("row")["value"], measured)
-
-
-def _cells(table: Table) -> pl.Series:
-    text = as_text(table, "value").fill_null("")
-    if not text.str.contains(r"[^\d.-]").any():
-        return text
-    return tidy_text(table, "value")
 
 
 def _read_element(

@@ -29,6 +29,8 @@ class Cells(NamedTuple):
     @property
     def known(self) -> pl.Series:
         """Without footnote marks, and null where a cell is blank or marked as unknown."""
+        if self.text.cast(pl.Float64, strict=False).is_not_nan().all(ignore_nulls=False):
+            return self.text
         text = self.text.str.replace(r"( ?(\[\w{1,12}\]|[*†‡]))+$", "")
         marks = [*UNKNOWN_MARKS, *BLANKS, "-", "\u2013", "\u2014", "null", "none"]
         return text.set(text.str.to_lowercase().is_in(marks), None)

@@ -43,7 +43,6 @@ class Space:
         }
         self._base = _core_base(self.kb)
         self._core = _core.Space(self._base, [*map(bool, self.design.values())])
-        self._to_enum = {name: pl.element().cat.to(enum) for name, enum in self.kb.enums.items()}
         self._start, self._end = 0, self._core.size
 
     @property
@@ -106,6 +105,10 @@ class Space:
     def __repr__(self) -> str:
         return f"<Space of {self.kb.name}: {self.size:,} quads>"
 
+    @cached_property
+    def _to_enum(self) -> dict[str, pl.Expr]:
+        return {name: pl.element().cat.to(enum) for name, enum in self.kb.enums.items()}
+
     def _quad_bytes(self) -> int:
         names = (self.kb.subjects, self.kb.elements)
         codes = sum(1 if len(n) < 2**8 else 2 if len(n) < 2**16 else 4 for n in names)
@@ -120,18 +123,23 @@ class Space:
     def _frame(self, built: "list[_core.Quads]", wanted: Sequence[str] = ()) -> pl.DataFrame:
         parts, value = [], self.kb.value_column
         wanted = wanted or [name.replace("count", value) for name in QUAD_COLUMNS]
-        for values, names in built:
-            first, second = (pl.lit(pl.Series(own)) for own in values)
+        for numbers, names in built:
+            first, second, codes = map(pl.Series, numbers)
             if self.kb.measured:
                 first, second = (own.cast(self.kb.listed[value].dtype) for own in (first, second))
-            columns = {f"{value}_a": first, f"{value}_b": second}
-            columns["relation"] = relation_between(first, second)
+            columns = {f"{value}_a": pl.lit(first), f"{value}_b": pl.lit(second)}
+            # Comparing the codes with that of `same` is faster than turning them into an Enum.
+            compared = (pl.lit(codes), pl.lit(1, pl.UInt8)) if len(codes) else columns.values()
+            columns["relation"] = relation_between(*compared)
             # The core sends a pool of pieces and a list of picks; rust/space/pieces.rs says why.
             for name, (pool, picks) in zip(QUAD_NAMES, names, strict=True):
                 pieces = pl.lit(pl.Series(pool)).list.eval(self._to_enum[name[:-2]])
                 picked = pieces.gather(pl.Series(picks))
                 columns[name] = picked.explode(empty_as_null=False, keep_nulls=False)
-            parts.append(pl.LazyFrame().select(columns[n].alias(n) for n in wanted))
+            # Measures and years are compared within one element, so one column serves for both.
+            shared = {"element_b": pl.col("element_a")} if len(codes) else {}
+            own = pl.LazyFrame().select(columns[n].alias(n) for n in wanted if n not in shared)
+            parts.append(own.with_columns(**shared).select(wanted) if shared else own)
         return pl.concat(pl.collect_all(parts, engine="in-memory"), rechunk=False)
 
 

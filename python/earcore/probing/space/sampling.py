@@ -69,11 +69,10 @@ class Sampler:
         dtype = pl.Int32() if is_narrow else self.kb.listed[value].dtype
         for suffix, (*names, values) in zip(["_a", "_b"], sides, strict=True):
             for name, codes in zip(FACT_NAMES, names, strict=True):
-                enum = self.kb.enums[name]
-                columns.append(pl.lit(pl.Series(codes)).cat.to(enum).alias(name + suffix))
-            columns.append(pl.lit(pl.Series(values)).cast(dtype).alias(value + suffix))
+                columns.append(self.kb.coded_names[name][pl.Series(codes)].alias(name + suffix))
+            columns.append(pl.Series(values).cast(dtype).alias(value + suffix))
         relation = relation_between(pl.col(f"{value}_a"), pl.col(f"{value}_b"))
-        return pl.select(columns).with_columns(relation=relation)
+        return pl.DataFrame(columns).with_columns(relation=relation)
 
 
 def _equal_shares(n: int, sizes: list[int]) -> list[int]:
