@@ -25,11 +25,12 @@ _OPEN_QUESTION = _any_of(
 )
 _EVADES = _any_of(
     r"^(?:maybe|perhaps|possibly|who knows|dunno|idk|let me|let's|one moment|hold on|thank)",
+    r"^just (?:ask|wonder|curious)",
     r"^(?:that(?:'s| is) )?(?:an? )?(?:good|great|hard|tough|fair|open) question",
     r"^(?:no|not a) (?:idea|clue|comment|answer|reply|word)\b",
     f"^{_WEATHER}",
     r"(?:no ?one|nobody) (?:\w+ )?(?:knows|knew|can (?:say|tell))",
-    r"(?:not|n'?t) (?:\w+ )?(?:know|known|sure|certain|clear|say|tell|remember)\b",
+    r"(?:not|n'?t|never) (?:\w+ )?(?:know|known|sure|certain|clear|say|tell|remember)\b",
     r"\b(?:unclear|unknown|uncertain|unsure|hard to (?:say|tell)|remains to be|time will tell)",
     r"\b(?:look(?:ing)? into|find out|get back to|investigating|read (?:on|more)|hope (?:so|not))",
     r"(?:\bwill|'ll|'m|\bam|'re|\bare) (?:check|ask)",
@@ -39,9 +40,9 @@ _YES_OR_NO = _any_of(
     r"^(?:yes|yeah|yea|yep|yup|nope|nah|uh-huh|of course|not (?:at all|yet|really|quite|any))\b",
     r"^(?:no|sure|ok|okay|never|always|absolutely|definitely|certainly|indeed|correct|right|wrong"
     r"|true|false|exactly|hardly|affirmative|negative|sometimes|usually|rarely|mostly|partly)"
-    rf"(?: not)?(?:{_END}| (?:{_PRONOUN}|the|but|just|only|not|sir|way|problem|thanks)\b)",
+    rf"(?: not)?(?:{_END}| (?:{_PRONOUN}|the|but|just|only|not|sir|way|thing|problem|thanks)\b)",
     rf"^(?:[\w']+,? ){{1,4}}(?:yes|no|not){_END}",
-    rf"^(?:[\w']+ ){{1,3}}(?:think|believe|afraid|seems|appears) so{_END}",
+    rf"^(?:[\w']+ ){{1,3}}(?:thinks?|thought|believes?|afraid|seems|appears|says?|said) so{_END}",
     rf"^(?:{_PRONOUN}|sure|just|already)(?: \w+ly| sure| never| just| already)? {_AUXILIARY}"
     rf"(?: not)?(?: indeed)?{_END}",
 )
@@ -83,6 +84,11 @@ def answers(question: str, reply: str, category: str | None, *, is_new_turn: boo
         return True
     is_short_answer = is_new_turn or " or " in question or bool(_CIRCUMSTANCE.search(reply))
     return category == "fragment" and is_short_answer
+
+
+def is_filler(text: str) -> bool:
+    """Such as "Hi!" or "Well.", before the answer proper."""
+    return not _plain(text)
 
 
 def confirms(reply: str) -> bool:

@@ -13,7 +13,7 @@ from earcore.core.errors import InputError, explaining, needing_extra, require_c
 from earcore.core.options import checks_keywords, with_defaults
 from earcore.core.progress import progress
 from earcore.models.local.turns import turn
-from earcore.nli.detector.rules import asserting, can_judge, claim_in
+from earcore.nli.detector.rules import asserting, can_judge, claim_in, language_identifier
 from earcore.nli.detector.sentences import Sentence, joined, split
 from earcore.nli.options import DetectorOptions, GateOptions, as_words
 from earcore.tables.cells import tidy
@@ -175,4 +175,5 @@ def _by_punctuation(texts: pl.Series) -> pl.DataFrame:
 def _load(path: Path, _changed: int, device: str | None) -> "Detector":
     with needing_extra("local", "the detector"):
         from earcore.nli.detector.network import Detector
+    language_identifier()  # so that no later call waits for it
     return Detector.load(path, device)

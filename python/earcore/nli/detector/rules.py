@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from earcore.nli.detector.answered import answers, confirms
+from earcore.core.errors import needing_extra
+from earcore.nli.detector.answered import answers, confirms, is_filler
 from earcore.nli.detector.sentences import Sentence
 
 # Openings that only draw attention to the claim after them.
@@ -13,11 +14,14 @@ _FRAME = re.compile(
     r"(?i)\W*(?:(?:please|also|but|and|just|however|finally),? )*"
     r"(?:note|notice|observe|remember|recall|(?:keep|bear) in mind|(?:don.?t|do not|never) forget"
     r"|be (?:aware|advised|warned|informed|assured)|rest assured|mind you|take note|understand"
+    r"|consider|make no mistake|let(?: me| us|.s) be clear"
     r"|(?:did|do) you (?:know|reali[sz]e)(?= that))(?:,? (?:also|however|too),?)?(?: that|[,:]) "
     r"(?=\S+ \S+)"
 )
 _TABLE_OR_DATA = re.compile(r"""\|.*\||\S\t+\S|^\s*(?:\{|\[\s*[{"\d]|<\w+[^>]*>.*</)|[{}];?\s*$""")
-_FORMULA = re.compile(r"[\w)] ?[=<>≤≥]=? ?[\w(\"'$-]")
+_FORMULA_OR_LOG = re.compile(r"[\w)] ?[=<>≤≥]=? ?[\w(\"'$-]|\d\d:\d\d:\d\d")
+# As in "Great food. Slow service." A title or a citation ends in a capitalised word or a number.
+_NOTE = re.compile(r" [a-z]+[.!]$")
 # Under these a list names what something does or offers, though its items look like commands.
 _DESCRIBING_HEADING = re.compile(
     r"(?i)(?:\b(?:can|may|will|must|should|shall|to|lets? (?:you|users))\W*$"
@@ -42,17 +46,18 @@ def can_judge(sentence: Sentence, category: str) -> bool:
     """The detector knows English prose, and no other language, table, formula or code."""
     words = sentence.words
     if _TABLE_OR_DATA.search(sentence.text[:2000].strip()) or (
-        category == "fragment" and _FORMULA.search(words)
+        category == "fragment" and _FORMULA_OR_LOG.search(words)
     ):
         return False
     if _SURELY_ENGLISH.search(words) or (len(words.split()) < 2 and words.isascii()):
         return True
-    return bool(dict(_languages().rank(words[:1000]))["en"] >= _LEAST_ENGLISH)
+    return bool(dict(language_identifier().rank(words[:1000]))["en"] >= _LEAST_ENGLISH)
 
 
 @cache
-def _languages() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+def language_identifier() -> Any:
+    with needing_extra("local", "the detector"):
+        from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
@@ -64,6 +69,11 @@ def asserting(sentences: Sequence[Sentence], categories: Sequence[str | None]) -
     """
     found, heading = set(), ""
     plain_lines = {s.line for s, c in zip(sentences, categories, strict=True) if c == "fragment"}
+    notes = [
+        s
+        for s, c in zip(sentences, categories, strict=True)
+        if c == "fragment" and _NOTE.search(s.words)
+    ]
     for i, (sentence, category) in enumerate(zip(sentences, categories, strict=True)):
         if not sentence.is_item and (i == 0 or sentences[i - 1].line != sentence.line):
             heading = sentence.words
@@ -71,7 +81,7 @@ def asserting(sentences: Sequence[Sentence], categories: Sequence[str | None]) -
         match category:
             case "fragment":
                 is_listed = len(plain_lines) > 1 or (sentence.is_item and sentence.line > 0)
-                asserts = is_field or is_listed
+                asserts = is_field or is_listed or len(notes) > 1
             case "command":
                 is_described = sentence.is_item and _DESCRIBING_HEADING.search(heading)
                 asserts = bool(is_described) or (is_field and sentence.words.isalpha())
@@ -92,16 +102,19 @@ def _with_its_answer(
     # In a chat, the speaker may add a few words before the other one answers.
     next_turn = next((j for j in later if sentences[j].name or categories[j] == "question"), None)
     for j in dict.fromkeys([*later[:1], *filter(None, [next_turn])]):
+        is_new_turn = _takes_turn(sentences, i, j)
+        if j > i + 1 and not is_new_turn:
+            continue
+        start = j
+        if is_filler(sentences[j].words) and j + 1 < len(sentences) and not sentences[j + 1].name:
+            j += 1
         reply = sentences[j]
         if categories[i] == "command":
             is_answer = confirms(reply.words)
         else:
-            is_new_turn = _takes_turn(sentences, i, j)
-            is_answer = (j == i + 1 or is_new_turn) and answers(
-                asked.words, reply.words, categories[j], is_new_turn=is_new_turn
-            )
+            is_answer = answers(asked.words, reply.words, categories[j], is_new_turn=is_new_turn)
         if is_answer and not reply.is_heading:
-            return {i, j}
+            return {i, start, j}
     return set()
 
 

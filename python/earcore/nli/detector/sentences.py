@@ -26,6 +26,10 @@ _NARRATES = re.compile(rf"(?i)\b(?:{_SPEECH})$")
 _SPEECH_TAG = re.compile(
     rf"(?:{_SPEECH})\b|(?:[\w.]+ ){{1,3}}(?:{_SPEECH})(?: \w+ly| [A-Z]\w+| him| her| me)?\s*[.,]"
 )
+# The library takes the stop in "at 5 p.m. Did he leave?" for the abbreviation's alone.
+_AFTER_ABBREVIATION = re.compile(
+    r"""(?<=\w\. )(?=(?:Did|Does|Do|Is|Are|Was|Were|Has|Have|Should|Please) [^"\u201d)]{1,300}$)"""
+)
 _BARE_MARK = re.compile(r"\s*(?:\d{1,3}|[QA]\d*)\.\s*")
 _ENCLOSED = re.compile(r'(\s*["“(])([^"“”()]*["”)]\s*)')
 _BREAKS_OFF = re.compile(r"(?:,|\b(?:the|an?|of|in|on|at|by|for|with|and|or|that|is|was))\s*$")
@@ -106,7 +110,8 @@ def _cut(text: str) -> Iterator[str]:
     with needing_extra("local", "the detector"):
         from sentencex import segment
     flat, start = re.sub(r"\s", " ", text), 0
-    for piece in segment("en", flat)[:-1]:
+    pieces = [part for piece in segment("en", flat) for part in _AFTER_ABBREVIATION.split(piece)]
+    for piece in pieces[:-1]:
         if (at := flat.find(piece, start)) >= 0:
             yield text[start : at + len(piece)]
             start = at + len(piece)

@@ -21,7 +21,7 @@ from earcore.models.loading import load_model
 from earcore.models.runner import Runner
 from earcore.nli.evaluating import Evaluation, Sets, as_list
 from earcore.nli.figures import accuracy_by_mix
-from earcore.nli.options import Words
+from earcore.nli.options import GateOptions, Words
 from earcore.nli.pairs import TEXTS, Pairs, labelled_pairs
 from earcore.nli.results import UNTUNED, Results, open_results
 from earcore.nli.training.finetuning import finetune, open_checkpoint, recipe_record
@@ -69,6 +69,8 @@ def experiment(
     folder, manifest = Path(out).expanduser(), sets.manifest()
     training = _training_sets(as_list(mixes, "mixes"), data, sets, options)
     claim(folder, manifest)
+    passed_on: Any = {"device": device, "model_labels": options.get("model_labels")}
+    passed_on |= changed(GateOptions, options) if first["distil"] else {}
     runs = []
     for model in (name for name, own in checkpoints.items() if own.kind == "classifier"):
         # A classifier for another task has no NLI answers until it is fine-tuned.
@@ -91,9 +93,8 @@ def experiment(
                 place / "model",
                 validation=valid,
                 evaluation=sets.pairs,
-                device=device,
-                model_labels=options.get("model_labels"),
                 **recipe,
+                **passed_on,
             )
             Results(own, *_scored(f"hf:{place / 'model'}", sets, device, None)).save(place)
             if not keep_models:

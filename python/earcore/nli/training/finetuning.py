@@ -11,7 +11,7 @@ from earcore.core.folders import claim, finish, finished, frame_digest
 from earcore.core.manifests import TunedManifest, stamp
 from earcore.core.options import changed, checks_keywords, with_defaults
 from earcore.core.progress import progress, tell
-from earcore.nli.detector.detecting import CATEGORIES, IS_ASSERTIVE, Gate
+from earcore.nli.detector.detecting import IS_ASSERTIVE, Gate
 from earcore.nli.labels import LABELS, given_order, model_order
 from earcore.nli.options import GateOptions, Words
 from earcore.nli.pairs import TEXTS, Pairs, labelled_pairs, premise_key, premise_keys, three_way
@@ -148,16 +148,11 @@ def _fitting(pairs: pl.DataFrame, checkpoint: Checkpoint) -> pl.DataFrame:
 
 
 def _is_distilled(pairs: pl.DataFrame, options: FinetuneOptions) -> pl.Series:
-    """The pairs whose premise asserts. A mix says which they are, and otherwise the detector."""
-    is_mix = (
-        "category" in pairs.columns and pairs["category"].cast(pl.String).is_in(CATEGORIES).all()
-    )
-    if options.get("distil") and not is_mix:
+    """With `distil`, the pairs whose premise asserts."""
+    if options.get("distil"):
         return Gate(options).judge(pairs["premise"]).select(IS_ASSERTIVE).to_series()
     for name in changed(GateOptions, options).keys() - {"device"}:
-        raise InputError(f"{name} (--{name}) has an effect only with distil, on pairs from no mix")
-    if options.get("distil"):
-        return pairs["category"].cast(pl.String).fill_null("assertion") == "assertion"
+        raise InputError(f"{name} (--{name}) would have no effect without distil")
     return pl.repeat(False, len(pairs), eager=True)
 
 
