@@ -11,8 +11,8 @@ pub struct Fact {
 pub struct Subject {
     /// The facts with a count above zero, by element.
     pub has: Vec<Fact>,
-    /// Sorted. Where unlisted pairs are zero, the elements that are *not* known zeros.
-    /// Where they are unknown, the elements that are.
+    /// Sorted. If unlisted pairs are zero, these are the elements that are *not* known zeros.
+    /// If unlisted pairs are unknown, these are the elements that are known zeros.
     pub exceptions: Vec<u32>,
 }
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from earcore.probing.kb.names import plainly
 from earcore.tables.cells import tidy
 
 BASES = Path(__file__).parents[1] / "python/earcore/probing/kb/bases"
 NAME = pl.col("name")
+# A reply cannot tell apart names that differ only in case, accents or punctuation.
+BARE_NAME = NAME.str.to_lowercase().str.normalize("NFKD").str.replace_all(r"[\W\p{M}]", "")
 
 
 class Source(NamedTuple):
@@ -74,11 +75,11 @@ def build(base: str, source: Source, folder: Path) -> pl.DataFrame:
     )
     rows = {"works": works, "peaks": peaks}.get(base, lambda same: same)(rows)
     identity = pl.col(source.column, "^wikidata$")
-    is_one_thing = pl.all_horizontal(identity.n_unique().over(plainly(NAME)) == 1)
+    is_one_thing = pl.all_horizontal(identity.n_unique().over(BARE_NAME) == 1)
     rows = rows.filter(
         is_one_thing, pl.col(source.column).is_between(source.lowest, source.highest)
     )
-    return rows.filter(plainly(NAME).is_first_distinct()).drop("wikidata", strict=False).sort(NAME)
+    return rows.filter(BARE_NAME.is_first_distinct()).drop("wikidata", strict=False).sort(NAME)
 
 
 if __name__ == "__main__":

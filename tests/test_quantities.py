@@ -1,10 +1,12 @@
 """Measures and years: how they are recognised, read, asked and scored."""
 
 import random
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 import earcore
 from earcore.core.errors import InputError
@@ -54,7 +56,32 @@ def column(header, cells, **options):
         ("mass (10²⁴ kg)", ["0.33", "5.97"], ("mass", "kg", 3.3e23, 5.97e24)),
         ("mass (kg)", ["5.97 \u00d7 10^24", "3.3e23"], ("mass", "kg", 5.97e24, 3.3e23)),
         ("mean temperature (°C)", ["-65", "15"], ("mean temperature", "degC", -65, 15)),
-        ("GDP", ["$1.2bn", "$340m"], ("GDP", None, 1.2e9, 3.4e8)),
+        ("GDP", ["$1.2bn", "$340m"], ("GDP ($)", None, 1.2e9, 3.4e8)),
+        ("population", ["1.2M", "800K", "3B"], ("population", None, 1.2e6, 8e5, 3e9)),
+        ("population", ["1.2m", "800k", "3bn"], ("population", None, 1.2e6, 8e5, 3e9)),
+        ("Population (M)", ["3", "4"], ("population", None, 3e6, 4e6)),
+        ("pop_m", ["3", "4"], ("pop", None, 3e6, 4e6)),
+        ("population ('000)", ["3", "4"], ("population", None, 3e3, 4e3)),
+        ("population (lakh)", ["3", "4"], ("population", None, 3e5, 4e5)),
+        ("viewers (m)", ["3", "4"], ("viewers", None, 3e6, 4e6)),
+        ("Net worth (B)", ["3", "4"], ("net worth", None, 3e9, 4e9)),
+        ("GDP ($bn)", ["21", "2"], ("GDP ($)", None, 21e9, 2e9)),
+        ("GDP (US$ million)", ["21", "2"], ("GDP (US$)", None, 21e6, 2e6)),
+        ("Revenue (€m)", ["21", "2"], ("revenue (€)", None, 21e6, 2e6)),
+        ("price_usd", ["12", "$45"], ("price (USD)", None, 12, 45)),
+        ("price", ["12,50 €", "5 EUR"], ("price (EUR)", None, 12.5, 5)),
+        ("Literacy (%)", ["12", "45"], ("literacy (%)", None, 12, 45)),
+        ("storage (GB)", ["16", "64GB"], ("storage (GB)", None, 16, 64)),
+        ("Area (1000 km²)", ["3", "4"], ("area", "km^2", 3e3, 4e3)),
+        ("HeightCm", ["170", "180"], ("height", "cm", 170, 180)),
+        ("height/m", ["170", "180"], ("height", "m", 170, 180)),
+        ("Height (ft.)", ["170", "180"], ("height", "ft", 170, 180)),
+        ("height", ["828 m (2,717 ft)", "5 m"], ("height", "m", 828, 5)),
+        ("drop (m)", ["3", "4"], ("drop", "m", 3, 4)),
+        ("temp_f", ["3", "4"], ("temp", "degF", 3, 4)),
+        ("melting point (K)", ["3", "4"], ("melting point", "K", 3, 4)),
+        ("temperature (°C)", ["5", "32 °F"], ("temperature", "degC", 5, 0)),
+        ("Distance from the Sun (au)", ["1", "5"], ("distance from the Sun", "au", 1, 5)),
         ("birth weight", ["3400", "2900"], ("birth weight", None, 3400, 2900)),
         ("albedo", ["0.14", "0.7"], ("albedo", None, 0.14, 0.7)),
     ],
@@ -71,6 +98,8 @@ def test_measures_as_people_write_them(header, cells, expected):
     [
         ("year of birth", ["1836", "44 BC", "AD 79", "-63", "1900.0"], [1836, -44, 79, -63, 1900]),
         ("Founded", ["753 B.C.E.", "1066"], [-753, 1066]),
+        ("founded (BC)", ["753", "AD 79"], [-753, 79]),
+        ("born (year)", ["1950", "1943"], [1950, 1943]),
         ("year", ["1999", "2001"], [1999, 2001]),
         ("when", ["1986-09-15", "5 October 1836", "Oct. 5, 1837"], [1986, 1836, 1837]),
         ("date", ["10/5/1836", "-0044-03-15T00:00:00Z", "15 March 44 BC"], [1836, -44, -44]),
@@ -100,12 +129,51 @@ def test_counts_stay_counts(header):
         ("height (m)", ["100", "20 kg"], "line 3.*not one number in m"),
         ("height", ["1 m", "2 ft", "3"], "line 4.*has no unit"),
         ("height", ["1", "inf"], "line 3.*not one number"),
+        ("first flight", [1969, 1988], "may hold years"),
+        ("born", [18265, 21917], "line 2.*is no year"),
+        ("founded", [19500102, 19600304], "line 2.*is no year"),
+        ("price", ["$5", "€6"], "line 3.*is not in \\$"),
+        ("price (USD)", ["5", "6 CAD"], "line 3.*is not in USD"),
+        ("literacy (%)", ["0.12", "0.5"], "may be a fraction"),
+        ("population", ["1 million or more", "5"], "line 2.*not one number"),
         ("born", ["1900", "1901", "1/2/86"], "line 4.*four-digit year"),
     ],
 )
 def test_what_is_unclear_is_asked_about(header, cells, message):
     with pytest.raises(InputError, match=message):
         column(header, cells)
+
+
+@pytest.mark.parametrize(
+    "header", ["episodes released", "atoms (C)", "cities (over 1 million)", "leg(s)"]
+)
+def test_small_counts_with_a_remark_stay_counts(header):
+    assert column(header, ["2", "4"])["count"].to_list() == [2, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "values"),
+    [
+        ("name;height (m);mass (kg)\nA;1,85;1,250\nB;1,7;2,375", {}, [1.85, 1.25, 1.7, 2.375]),
+        ("name,height,unit\nA,100,m\nB,200,m\nC,100,ft", {}, [100, 200, 30.48]),
+        ("subject,element,value,unit\nA,born,44,BC\nB,born,79,AD", {}, [-44, 79]),
+        ("name,pop (millions)\nA,3", {"columns": {"pop (millions)": "population"}}, [3e6]),
+    ],
+)
+def test_the_rest_of_a_table_says_how_to_read_a_value(text, options, values):
+    Path("kb.csv").write_text(text)
+    assert earcore.load_kb("kb.csv", **options).facts()["value"].to_list() == values
+
+
+def test_a_duration_is_no_year():
+    frame = pl.DataFrame({"name": ["A"], "runtime": [timedelta(hours=2)]})
+    assert earcore.load_kb(frame).facts().row(0) == ("A", "runtime", 7200, "measure", "s")
+    with xlsxwriter.Workbook("kb.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["name", "runtime"])
+        sheet.write_row(1, 0, ["A", 0.0625], book.add_format({"num_format": "h:mm"}))
+    with pytest.raises(InputError, match="'1:30:00' is not one number"):
+        earcore.load_kb("kb.xlsx", columns=["runtime"])
 
 
 def test_kinds_and_units_override_what_is_inferred():

@@ -128,6 +128,10 @@ def test_columns_are_chosen_and_renamed():
         (WIDE + "dog,4,-1\n", "line 4, under wheels: the count '-1'"),
         (WIDE + "Cat,3,0\n", "has 3 legs, but 4 at line 2"),
         (WIDE + "Total,4,3\n", "line 4: this row of totals"),
+        (WIDE + "Total,4,3\nAverage,2,1.5\n", "line 4: this row of totals"),
+        (WIDE + "Wheeled total,4,3\nhen,2,0\n", "line 4: this row of totals"),
+        (WIDE + "\nSource: Wikipedia\n", "line 5: this row of totals or notes"),
+        ("S.No,animal,legs,Total\n1,cat,4,4\n", r"\['s.no', 'total'\] do not look like values"),
         ("subject,count\ncat,4\n", "lacks the column 'element'"),
     ],
 )
@@ -177,3 +181,27 @@ def test_real_tables_load_unedited(shared, name, options, subjects, fact):
 def test_the_command_gives_its_advice_as_options(cli, text, advice):
     Path("kb.csv").write_text(text)
     assert advice in cli("kb", "kb.csv").stderr
+
+
+def test_the_subjects_are_the_names_and_not_links_or_numbers():
+    text = "link,speed,town,wheels\nhttp://x.org/Q1,25.5,Total,2\nhttp://x.org/Q2,8.5,Ely,3\n"
+    assert facts(text, columns=["wheels"]) == [("Ely", "wheels", 3), ("Total", "wheels", 2)]
+
+
+def test_a_footnote_mark_splits_no_name():
+    text = "subject,element,count\ncat,legs,4\ncat*,wheels,0\ntricycle,legs[1],0\ntricycle,wheels,3"
+    assert facts(text) == FACTS
+
+
+def test_a_hidden_sheet_is_passed_over_and_a_merged_cell_counts_for_each_row():
+    with xlsxwriter.Workbook("kb.xlsx") as book:
+        old, new = book.add_worksheet("old"), book.add_worksheet("new")
+        for row, cells in enumerate([["subject", "element", "count"], ["cat", "legs", 3]]):
+            old.write_row(row, 0, cells)
+        new.write_column(1, 1, ["animal", "cat", "dog"])
+        new.write(1, 2, "legs")
+        new.merge_range(2, 2, 3, 2, 4)
+        new.activate()
+        old.hide()
+    assert earcore.load_kb("kb.xlsx").facts().rows() == [("cat", "legs", 4), ("dog", "legs", 4)]
+    assert earcore.load_kb("kb.xlsx", sheet="old").facts().rows() == [("cat", "legs", 3)]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # Common units, and spellings that pint lacks or reads otherwise. Their case does not matter.
 _SPELLINGS = {
-    "m": "m, metre, meter, mtr, masl",
+    "m": "m, metre, meter, mtr, masl, m a.s.l, m asl",
     "km": "km, kilometre, kilometer",
     "cm": "cm, centimetre, centimeter",
     "ft": "ft, foot, feet",
@@ -44,6 +44,7 @@ _NAMES = {
 _PLURALS = {
     "foot": "feet",
     "hertz": "hertz",
+    "horsepower": "horsepower",
     "degree Celsius": "degrees Celsius",
     "degree Fahrenheit": "degrees Fahrenheit",
 }
@@ -112,7 +113,10 @@ def convert(values: pl.Series, source: str, target: str) -> pl.Series:
         raise InputError(f"{source} cannot be converted to {target}")
     factor, offset = found
     numbers = values.cast(pl.Float64)
-    return numbers if found == (1, 0) else (numbers * factor + offset).round_sig_figs(13)
+    if offset:
+        # Near the target's zero, the significant figures are all noise.
+        return (numbers * factor + offset).round(9)
+    return numbers if factor == 1 else (numbers * factor).round_sig_figs(13)
 
 
 def spelled(unit: str) -> str:

@@ -1,7 +1,7 @@
 //! Excel and OpenDocument workbooks. calamine's Python wrappers either turn a formula's error
 //! into a blank cell, which may count as 0, or need pyarrow to report it.
 
-use calamine::{Data, Reader, open_workbook_auto};
+use calamine::{Data, Dimensions, Reader, SheetVisible, Sheets, open_workbook_auto};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use std::path::PathBuf;
@@ -9,25 +9,61 @@ use std::path::PathBuf;
 /// A sheet's name, the number of its first row from 0, and its rows of cells as text.
 type Sheet = (String, u32, Vec<Vec<String>>);
 
+/// The visible sheets, and a hidden one if it is the one `named`.
 #[pyfunction]
-pub fn sheets(path: PathBuf) -> PyResult<Vec<Sheet>> {
+pub fn sheets(path: PathBuf, named: Option<&str>) -> PyResult<Vec<Sheet>> {
     let fault = |error: calamine::Error| PyValueError::new_err(error.to_string());
     let mut book = open_workbook_auto(path).map_err(fault)?;
-    let names = book.sheet_names();
+    let mut wanted = book.sheets_metadata().to_vec();
+    wanted.retain(|sheet| sheet.visible == SheetVisible::Visible || Some(&*sheet.name) == named);
     let read = |name: String| {
         let cells = book.worksheet_range(&name).map_err(fault)?;
-        let rows = cells.rows().map(|row| row.iter().map(text).collect());
-        Ok((
-            name,
-            cells.start().map_or(0, |start| start.0),
-            rows.collect(),
-        ))
+        let start = cells.start().unwrap_or_default();
+        let mut rows: Vec<_> = cells
+            .rows()
+            .map(|row| row.iter().map(text).collect())
+            .collect();
+        let merged = match &mut book {
+            Sheets::Xlsx(book) => book.merge_cells_by_sheet_name(&name).ok(),
+            Sheets::Xls(book) => book.merge_cells_by_sheet_name(&name).ok(),
+            _ => None,
+        };
+        for region in merged.unwrap_or_default() {
+            fill_down(&mut rows, start, region);
+        }
+        Ok((name, start.0, rows))
     };
-    names.into_iter().map(read).collect()
+    wanted
+        .into_iter()
+        .map(|sheet| sheet.name)
+        .map(read)
+        .collect()
+}
+
+/// A cell that is merged over several rows holds its value for each of them.
+fn fill_down(rows: &mut [Vec<String>], (top, left): (u32, u32), region: Dimensions) -> Option<()> {
+    let first = region.start.0.checked_sub(top)? as usize;
+    let column = region.start.1.checked_sub(left)? as usize;
+    let value = rows.get(first)?.get(column)?.clone();
+    let height = region.end.0.saturating_sub(region.start.0) as usize;
+    for row in rows[first + 1..].iter_mut().take(height) {
+        row[column].clone_from(&value);
+    }
+    Some(())
 }
 
 fn text(cell: &Data) -> String {
     match cell {
+        // As a date, a time would fall in the year 1899.
+        Data::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
+            let seconds = (time.as_f64() * 86_400.0).round() as i64;
+            format!(
+                "{}:{:02}:{:02}",
+                seconds / 3600,
+                seconds / 60 % 60,
+                seconds % 60
+            )
+        }
         Data::DateTime(date) => {
             let (year, month, day, hour, minute, second, _) = date.to_ymd_hms_milli();
             format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")

@@ -1,4 +1,4 @@
-//! Writing any stretch of the space, block by block.
+//! Writing any range of the space, block by block.
 
 use super::{Design, Pieces, Space, size::block_size};
 use crate::base::{Counts, Fact, Subject};
@@ -172,7 +172,7 @@ struct Block<T> {
     elements: Vec<u32>,
     rows: Vec<Fact>,
     columns: Columns<T>,
-    /// What a row with a count of zero meets instead, where zero ties are left out.
+    /// The columns for a row whose count is zero, if zero ties are left out.
     columns_for_zero: Option<Columns<T>>,
 }
 

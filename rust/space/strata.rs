@@ -24,6 +24,9 @@ pub enum Strata {
 }
 
 /// What the rows or the columns of a rectangle run over.
+///
+/// Without double nulls, a subject's zero is asked only for an element that the other subject has.
+/// The other subject is then said to *lend* that element.
 #[derive(Clone, Copy, PartialEq)]
 enum Axis {
     /// The facts above zero, by subject.

@@ -43,7 +43,7 @@ def main() -> None:
 
 
 def _with_flags(message: str) -> str:
-    """Advice that names a keyword of `load_kb`, as it is typed here."""
+    """Rewrite the keywords of `load_kb` in a message as command-line options."""
     message = re.sub(r', columns=\{(\d+): "(\w+)"\}', r" --columns \1=\2", message)
     message = re.sub(r' kinds=\{"(.*?)": "(\w+)"\}', r' --kinds "\1=\2"', message)
     message = re.sub(r' subject=("\{.*?")', r" --subject \1", message)

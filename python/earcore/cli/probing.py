@@ -132,7 +132,7 @@ def merge(
     shards: Annotated[list[Path], Argument(metavar="RUN...", help="All the shards of one run.")],
     out: Annotated[Path, Option("--out", "-o", help="The folder for the whole run.")],
 ) -> None:
-    """Put together the runs that --shard made."""
+    """Merge the runs that --shard made into one run."""
     from earcore.probing.results.summary import render
 
     print(render([earcore.merge(shards, out)]))

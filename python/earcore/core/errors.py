@@ -78,7 +78,7 @@ def explaining(
 
 @contextmanager
 def needing_extra(extra: str, user: str) -> Iterator[None]:
-    """Name the extra that an import is missing from."""
+    """If an import fails, say which extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -27,7 +27,7 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft that takes the place of `path` once it is complete."""
+    """Yield a temporary path, which replaces `path` once it is fully written."""
     draft = path.parent / f".{uuid.uuid4().hex}.part"
     with explaining(f"cannot write {path}", OSError, PolarsError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,5 +44,5 @@ def require_writable(folder: Path) -> None:
 
 
 def nearest_folder(path: Path) -> Path:
-    """The folder itself, or the nearest above it that exists."""
+    """The folder itself, or its nearest parent that exists."""
     return next(folder for folder in (path, *path.absolute().parents) if folder.exists())

@@ -27,7 +27,7 @@ def frame_digest(frame: pl.DataFrame) -> str:
 
 
 def unique_name(manifest: Manifest, model: str, detail: str) -> str:
-    """A folder's name that only the same work shares."""
+    """A folder name with a hash, so that different work never shares it."""
     identity = [manifest.get(key) for key in kind_of(manifest).identity]
     digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
     last_part = re.split(r"[/\\]", model.rstrip("/"))[-1]
@@ -88,7 +88,7 @@ def save_folder(
 def open_folder(
     folder: FilePath, kind: str, names: Sequence[str], most_held: float = math.inf
 ) -> tuple[Any, list[pl.LazyFrame]]:
-    """The manifest and the named frames. One of over `most_held` rows stays on the disk."""
+    """The manifest and the named frames. Those over `most_held` rows are not loaded."""
     folder, *others = (path.absolute() for path in result_folders([folder]))
     if others:
         raise InputError(f"{folder.parent} holds several results; name the folder of one")

@@ -25,7 +25,7 @@ def _require_frame(rows: int, what: str) -> None:
 
 
 def require_memory(rows: int, what: str, row_bytes: float) -> None:
-    # Asking the system costs more than a small expansion does.
+    # Checking the free memory takes longer than a small expansion.
     if rows * row_bytes > 1e7:
         require_room(rows, what, row_bytes, psutil.virtual_memory().available, "memory")
         _require_frame(rows, what)

@@ -60,7 +60,7 @@ def _logged(title: str, total: int) -> Callable[[int], None]:
     def advance(steps: int) -> None:
         nonlocal done, last
         done, now = done + steps, time.monotonic()
-        # The lines thin out as a long run goes on.
+        # A long run logs less and less often.
         if done >= total or now - last >= max(LOG_SECONDS, (now - start) / 10):
             tell(f"{title}: {done:,} of {total:,}, after {now - start:,.0f} s")
             last = now

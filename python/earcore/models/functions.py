@@ -1,10 +1,11 @@
 """A Python function as a model."""
 
+import inspect
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from earcore.core.errors import ModelError
+from earcore.core.errors import InputError, ModelError
 from earcore.models.budget import Budget
 from earcore.models.protocol import Deliver, Model, Options, Reply, Request
 from earcore.models.settings import Settings
@@ -17,6 +18,8 @@ class FunctionModel(Model):
     may_fail_silently = True
 
     def __init__(self, function: Function, name: str | None, settings: Settings) -> None:
+        if inspect.iscoroutinefunction(function):
+            raise InputError("a model cannot be an async function; wrap it with asyncio.run")
         self._function, self._batch_size = function, settings["concurrency"]
         self.name, self.is_stored = (
             getattr(function, "__name__", type(function).__name__),
@@ -45,5 +48,5 @@ class FunctionModel(Model):
 def _reply(text: str | None) -> Reply:
     if text is None or not text.strip():
         what = "None" if text is None else "a blank reply"
-        return Reply(None, "error", note=f"the function returned {what}")
+        return Reply(None, "error", note=f"the function's list held {what} for a prompt")
     return Reply(text.encode(errors="replace").decode())

@@ -20,7 +20,7 @@ def holds_masked_sentences(name: str) -> bool:
         return False
     with path.open("rb") as file:
         head = file.read(4096).replace(b"\0", b"").lower()
-    # A base with `<mask>` in one of its names is no such file.
+    # Most lines need a mask, since a knowledge base may have one in a name.
     lines = [line for line in head.splitlines() if line.strip()]
     return 2 * sum(b"<mask>" in line for line in lines) > len(lines)
 

@@ -10,6 +10,8 @@ def as_text(table: Table, column: str) -> pl.Series:
     cells = table.frame[column]
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
         raise InputError(f"{table.source}: {column} holds {cells.dtype}, not text or numbers")
+    if cells.dtype == pl.Duration:
+        return (cells.dt.total_microseconds() / 1e6).cast(pl.String) + " s"
     return cells.cast(pl.String)
 
 

@@ -15,8 +15,7 @@ import polars as pl
 from earcore.core.errors import InputError, explaining
 from earcore.core.files import read_text
 from earcore.tables.grids import HEAD_ROWS, table_in
-from earcore.tables.table import Hints, Table
-from earcore.tables.writing import FORMULA_START
+from earcore.tables.table import FORMULA_START, Hints, Table
 
 DELIMITERS = ",;\t|"
 # Polars takes joined cells far faster than nested lists, and a text file holds no NUL.
@@ -37,7 +36,7 @@ def read_delimited(path: Path, hints: Hints) -> Table:
 
 
 def _delimiter(head: list[str], hints: Hints) -> str:
-    """The one that shows the expected header, or else cuts most lines into as many cells."""
+    """The delimiter that gives the expected header, or else the most rows of equal width."""
 
     def fitness(delimiter: str) -> tuple[int, int, int]:
         rows = [
@@ -45,7 +44,7 @@ def _delimiter(head: list[str], hints: Hints) -> str:
         ]
         matches = [hints.matches(cells) for cells in rows] or [0]
         if hints.matches(head[:1]):
-            # The header is one name, so only a CSV's own quoting can apply.
+            # The table has one column, so every delimiter ties and the comma wins.
             return 0, 0, 0
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         return max(matches), *max(((n, width) for width, n in widths.items()), default=(0, 0))
@@ -66,7 +65,7 @@ def _rows(path: Path, text: str, delimiter: str) -> tuple[pl.Series, pl.Series]:
 
 
 def _quotes_are_text(rows: pl.Series) -> bool:
-    """As in MNLI's files: every line is a whole row, and some quote encloses no cell."""
+    """Whether quotes are plain text, as in MNLI: each line is a row, and some are unpaired."""
     widths = rows.list.len().filter(rows.list.join("") != "")
     cells = rows.explode(empty_as_null=False)
     is_stray = cells.str.contains('"', literal=True) & ~cells.str.contains(_WELL_QUOTED)

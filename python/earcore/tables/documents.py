@@ -25,7 +25,7 @@ class NestedTable(Table):
     """subject, element and count, from a mapping of mappings."""
 
     subjects: list[str] = field(default_factory=list)
-    """All of them: one may have no facts."""
+    """Every subject, including any that has no facts."""
 
     def place(self, row: int) -> str:
         return "entry " + "".join(f"[{key!r}]" for key in self.frame.row(row)[:2])
@@ -41,7 +41,7 @@ def read_jsonl(path: Path, _: Hints) -> Table:
     text = read_text(path)
     with suppress(PolarsError):
         return Table(pl.read_ndjson(text.encode(), infer_schema_length=None), str(path))
-    # Python is slower, but names the line at fault, and takes the NaN that it writes itself.
+    # Python is slower, but names the line at fault, and accepts NaN.
     records = []
     for number, line in enumerate(io.StringIO(text, None), 1):
         with explaining(f"{path}, line {number}: not valid JSON", ValueError, RecursionError):

@@ -46,12 +46,12 @@ def _header_row(head: list[list[str]], hints: Hints) -> int:
         for row, cells in enumerate(head)
         if extents[row] >= usual or any(re.fullmatch(r"\s*\d{1,3}\s*", c) for c in cells[1:])
     )
-    # One match may be a title, or a row's own text.
+    # A single match further down may be a title or a cell, and not the header.
     return matches.index(max(matches)) if max(matches) > 1 or matches[0] else first
 
 
 def _distinct(header: list[str]) -> list[str]:
-    """Padding keeps repeated and empty names apart, and `column_name` strips it."""
+    """Make repeated names unique with trailing spaces, which `column_name` strips again."""
     seen: Counter[str] = Counter()
     names = []
     for name in header:

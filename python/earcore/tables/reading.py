@@ -37,7 +37,7 @@ READERS: dict[str, Callable[[Path, Hints], Table]] = {
 
 
 def open_table(source: TableSource, what: str, hints: Hints) -> Table:
-    """The table with its columns as they are named. `what` stands for a file's name."""
+    """The table with its columns as they are named. Messages call a frame `what`."""
     if not isinstance(source, str | os.PathLike):
         return _in_memory(source, what)
     path = Path(source).expanduser()
@@ -59,7 +59,7 @@ def read_table(
 
 
 def scan_table(source: TableSource, wanted: Sequence[str]) -> pl.LazyFrame | None:
-    """Those of the columns that it has, for a source that can be read a batch at a time."""
+    """The wanted columns as a lazy frame, or None if the source cannot be read in batches."""
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".parquet":
         path = Path(source).expanduser()
         source = pl.scan_parquet(path, glob=False) if path.is_file() else source
@@ -96,7 +96,7 @@ def with_columns(
     require_columns(table, names, needed)
     if names == table.frame.columns:
         return table
-    # Of two other columns with one name, the second keeps its own.
+    # A repeated name gets its position added.
     unique = [n if names.index(n) == i else f"{n} ({i})" for i, n in enumerate(names)]
     return replace(
         table, frame=table.frame.rename(dict(zip(table.frame.columns, unique, strict=True)))

@@ -9,6 +9,9 @@ import polars as pl
 
 from earcore.core.errors import InputError
 
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
+FORMULA_START = r"[=+\-@\t\r]"
+
 
 @dataclass(frozen=True)
 class Table:
@@ -55,7 +58,7 @@ def column_name(header: str) -> str:
 
 
 def beside(given: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
-    """Both frames' columns. One of the user's that is in the way gets `_given` on its name."""
+    """Both frames side by side. A user's column whose name is taken gets the suffix `_given`."""
     names = {name: name for name in given.columns}
     for name in set(given.columns) & set(added.columns):
         while names[name] in given.columns:

@@ -12,7 +12,9 @@ from earcore.tables.table import Hints, Table
 
 def read_workbook(path: Path, hints: Hints) -> Table:
     with explaining(f"cannot read {path}", ValueError):
-        sheets = {name: (first, rows) for name, first, rows in _core.sheets(str(path))}
+        sheets = {name: (first, rows) for name, first, rows in _core.sheets(str(path), hints.sheet)}
+    if not sheets:
+        raise InputError(f"{path} has no visible sheet; name one with sheet=")
     require_choice(f"the sheet of {path}", hints.sheet, [None, *sheets])
 
     def fitness(name: str) -> tuple[int, bool]:

@@ -8,10 +8,9 @@ import polars.selectors as cs
 
 from earcore.core.errors import InputError, TooLargeError
 from earcore.core.files import FilePath, replacing
+from earcore.tables.table import FORMULA_START
 from earcore.tables.text import as_latex, as_markdown
 
-# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
-FORMULA_START = r"[=+\-@\t\r]"
 MOST_READ_ROWS = 100_000
 
 
@@ -53,7 +52,7 @@ def output_format(path: Path) -> str:
 
 
 def write_table(frame: pl.DataFrame | pl.LazyFrame, path: FilePath) -> None:
-    """Write a frame as .parquet, .csv, .jsonl, .md or .tex. Its text stays text in each."""
+    """Write a frame as .parquet, .csv, .jsonl, .md or .tex. Text is escaped to suit each."""
     path = Path(path).expanduser()
     write = WRITERS[output_format(path)]
     with replacing(path) as draft:

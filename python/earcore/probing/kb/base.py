@@ -41,7 +41,7 @@ class KnowledgeBase:
 
     @cached_property
     def enums(self) -> pl.Schema:
-        """Kept, since Polars copies all the names each time that it is asked for a dtype."""
+        """Cached, since Polars copies all the names each time that it is asked for a dtype."""
         return self.listed.select(FACT_NAMES).schema
 
     @cached_property

@@ -23,12 +23,16 @@ def read_names(table: Table, column: str) -> pl.Series:
 
 
 def plainly(names: Names) -> Names:
-    """Equal for names that differ only in letter case, width or a final stop."""
-    return names.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+    """Equal for names that differ only in letter case, width, a final stop or a footnote mark."""
+    return (
+        names.str.normalize("NFKC")
+        .str.to_lowercase()
+        .str.replace(r"(\.|[*†‡]+| ?\[\w{1,3}\])$", "")
+    )
 
 
 def one_spelling(names: pl.Series) -> pl.Series:
-    """Give names that are plainly the same their usual spelling."""
+    """Replace each name by the commonest spelling among those that `plainly` makes equal."""
     name = pl.col("name")
     sizes = names.to_frame("name").select(name.n_unique(), plain=plainly(name).n_unique())
     if len(set(sizes.row(0))) == 1:

@@ -9,7 +9,7 @@ _IRREGULAR = {
     "geese": "goose",
     "vertices": "vertex",
 }
-# In turn, these give a singular and its plural one stem.
+# Applied in order, these reduce a singular and its plural to the same stem.
 _ENDINGS = [("ves|fe", "f"), ("ies|y", "i"), ("s", ""), ("e", ""), ("s", ""), ("s", "")]
 
 

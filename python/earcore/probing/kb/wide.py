@@ -11,9 +11,10 @@ import polars as pl
 from earcore.core.errors import InputError, TooLargeError, explaining
 from earcore.probing.kb.names import read_names
 from earcore.probing.quantities.count import are_no_counts
-from earcore.probing.quantities.measure import scaled_unit
+from earcore.probing.quantities.header import Header
+from earcore.probing.quantities.notation import LABEL
 from earcore.probing.quantities.year import parse_years
-from earcore.tables.cells import tidy_text
+from earcore.tables.cells import as_text, tidy_text
 from earcore.tables.reading import require_columns, with_columns
 from earcore.tables.table import Hints, Table, column_name
 
@@ -24,7 +25,13 @@ LONG_COLUMNS = ("subject", "element", "value")
 MOST_FACTS = 10**8
 SAMPLED_ROWS = 200
 # Numbers under such a header say nothing about their subject, unless the user picks the column.
-_LABELS = r"|#|(\w+_)?(id|index|code|year)|no\.?|nr\.?|row|rank|unnamed:?_\d+"
+_LABELS = (
+    r"|#|(\w+_)?(id|index|code|year)|(s[rl]?\.?_?)?n[or]\.?|row|rank|"
+    r"(grand_)?total|sum|unnamed:?_\d+"
+)
+_SUMMARY = r"(?i)^((.+ )?(sub-?)?totals?|sum|average|mean|median):?$|^(sources?|notes?):"
+MOST_SUMMED_ROWS = 10_000
+_IDENTIFIER = r"^(https?://\S+|Q\d+)$"
 
 
 @dataclass(frozen=True)
@@ -91,8 +98,9 @@ def _unpivoted(
         raise InputError(f"{table.source} is empty")
     naming = [_position(table, column) for column in _subject_columns(subject)]
     naming = naming or [_subjects_position(table)]
+    units = _units_position(table)
     if columns is None:
-        others = (i for i in range(table.frame.width) if i not in (*naming, *kept))
+        others = (i for i in range(table.frame.width) if i not in (*naming, *kept, units))
         elements: dict[int, str | None] = dict.fromkeys(
             i for i in others if not _is_empty(table, i)
         )
@@ -109,8 +117,15 @@ def _unpivoted(
                 'subject=0, columns={3: "legs"}'
             )
         table = _with_header_as_row(table, table.lines)
-    named = {i: name or _element_name(table.frame.columns[i]) for i, name in elements.items()}
+    named = {i: _element_name(table.frame.columns[i], name) for i, name in elements.items()}
     long = _unpivot(table, _subjects(table, subject, naming), named)
+    if units is not None:
+        if len(named) > 1:
+            raise InputError(
+                f"{table.source} has a column of units and several of values. Choose one with "
+                "columns=, or move each unit into its header, as in height (m)"
+            )
+        long = replace(long, frame=long.frame.with_columns(unit=table.frame.to_series(units)))
     if columns is None:
         _require_values(long, list(named.values()), may_have_labels=is_declared or len(named) == 1)
     return long
@@ -152,8 +167,9 @@ def _subjects(table: Table, subject: Column | None, positions: list[int]) -> pl.
 def _are_no_values(text: pl.Series) -> pl.Series:
     """For tidy cells: whether each is neither a number nor a date. Null where it is blank."""
     # A unit or a scale word may follow the number, but no capitalised word as in `1 Queen Street`.
-    figure = r"^[~≈+\u2212-]? ?[$€£¥]? ?\.?\d[\d.,' ]*(([eE]| ?[x\u00d7] ?10\^?)[+-]?\d+)?"
-    number = text.str.contains(figure + r"[^\dA-Z]{0,16}([A-Z]{1,3}[a-z]?)?\d?(\[\w+\])?$")
+    figure = r"^[~≈+\u2212-]? ?\.?\d[\d.,' ]*(([eE]| ?[x\u00d7] ?10\^?)[+-]?\d+)?"
+    bare = text.str.replace_all(rf"({LABEL}) ?| \(\d.*\)$", "")
+    number = bare.str.contains(figure + r"[^\dA-Z]{0,16}([A-Z]{1,3}[a-z]?)?\d?(\[\w+\])?$")
     return are_no_counts(text) & ~number & parse_years(text).is_null()
 
 
@@ -183,6 +199,15 @@ def _is_empty(table: Table, position: int) -> bool:
     return not name.strip() and (tidy_text(table, name) == "").all()
 
 
+def _units_position(table: Table) -> int | None:
+    for at, name in enumerate(table.frame.columns):
+        if column_name(name) in ("unit", "units"):
+            cells = set(tidy_text(table, name).head(SAMPLED_ROWS)) - {""}
+            if any(Header.noted("size", cell) for cell in cells if not cell.isdecimal()):
+                return at
+    return None
+
+
 def _subjects_position(table: Table) -> int:
     names = [column_name(name) for name in table.frame.columns]
     if "subject" in names:
@@ -190,22 +215,23 @@ def _subjects_position(table: Table) -> int:
     head = Table(table.frame.head(SAMPLED_ROWS), table.source)
     for at, name in enumerate(names):
         is_label = name and re.fullmatch(_LABELS, name)
-        texts = _are_no_values(tidy_text(head, head.frame.columns[at])).drop_nulls()
+        cells = tidy_text(head, head.frame.columns[at])
+        texts = (_are_no_values(cells) & ~cells.str.contains(_IDENTIFIER)).drop_nulls()
         if not is_label and (texts.sum() > len(texts) / 2 or head.frame.is_empty()):
             return at
     raise InputError(f"{table.source}: no column holds names; choose the subjects' with subject=")
 
 
-def _element_name(header: str) -> str:
+def _element_name(header: str, renamed: str | None) -> str:
     """`Legs` and `LEGS` go into a sentence as `legs`, and `USB ports` as it is."""
-    # A unit's case matters: `Power (MW)`.
-    name, bracket, unit = header.strip().partition("(")
+    own = Header.of(header)
+    if renamed:
+        # The new name says what is measured, and the header still says in what.
+        return f"{renamed} ({own.note})" if own.note and not Header.of(renamed).note else renamed
+    name, bracket, note = header.strip().partition("(")
     is_plain = name in (name.upper(), name.title(), name.capitalize()) and name.strip() != "GDP"
-    return (
-        (name.lower() if is_plain else name)
-        + bracket
-        + (unit if scaled_unit(unit[:-1]) else unit.lower())
-    )
+    note = note.lower() if note.istitle() and len(note) > 2 and not own.note else note
+    return (name.lower() if is_plain else name) + bracket + note
 
 
 def _with_header_as_row(table: Table, lines: pl.Series) -> Table:
@@ -216,14 +242,27 @@ def _with_header_as_row(table: Table, lines: pl.Series) -> Table:
 
 def _unpivot(table: Table, subjects: pl.Series, elements: dict[int, str]) -> _Unpivoted:
     _require_fit(table, len(table.frame) * len(elements))
-    if len(subjects) and re.fullmatch(r"(?i)(grand )?totals?:?|sum", subjects[-1]):
-        table.refuse(len(subjects) - 1, "this row of totals is no subject; remove it")
+    _refuse_summary_rows(table, subjects, next(iter(elements)))
     parts = []
     for i, element in elements.items():
         counts = table.frame.to_series(i)
-        counts = pl.lit("[...]") if counts.dtype.is_nested() else counts.cast(pl.String)  # type: ignore[assignment]
-        parts.append(subjects.to_frame().with_columns(element=pl.lit(element), value=counts))
+        value = pl.lit("[...]" if counts.dtype.is_nested() else as_text(table, counts.name))
+        parts.append(subjects.to_frame().with_columns(element=pl.lit(element), value=value))
     return _Unpivoted(pl.concat(parts), table.source, wide=table)
+
+
+def _refuse_summary_rows(table: Table, subjects: pl.Series, column: int) -> None:
+    """A row named like a total is one if it ends the table, or adds up the rows just above it."""
+    rows = subjects.str.contains(_SUMMARY).arg_true()
+    if rows.is_empty():
+        return
+    text = tidy_text(table, table.frame.columns[column]).str.replace_all("[, ]", "")
+    values = text.cast(pl.Float64, strict=False).fill_null(0)
+    for row in rows:
+        sums = values[max(0, row - MOST_SUMMED_ROWS) : row].reverse().cum_sum()
+        is_sum = values[row] and sums.slice(1).is_close(values[row]).any()
+        if is_sum or len(subjects) - row == (rows >= row).sum():
+            table.refuse(row, "this row of totals or notes is no subject; remove it")
 
 
 def _require_values(long: _Unpivoted, elements: list[str], *, may_have_labels: bool) -> None:

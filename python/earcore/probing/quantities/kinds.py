@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from earcore.core.errors import InputError
 from earcore.probing.quantities.count import Count, parse_counts
-from earcore.probing.quantities.measure import (
+from earcore.probing.quantities.header import Header
+from earcore.probing.quantities.measure import Measure
+from earcore.probing.quantities.nouns import (
+    AMOUNTS,
     MEASURE_NOUNS,
-    Measure,
+    POPULATIONS,
+    TEMPERATURES,
     head_noun,
     is_plural,
-    scaled_unit,
 )
 from earcore.probing.quantities.quantity import Quantity
 from earcore.probing.quantities.year import EVENT_WORDS, YEAR_NOUNS, Year, parse_years
@@ -22,41 +25,11 @@ KINDS: dict[str, type[Quantity]] = {"count": Count, "measure": Measure, "year": 
 
 # Whole numbers this large are seldom known exactly, so to score them as counts would mislead.
 _TOO_LARGE_TO_KNOW = 10_000
-_POPULATIONS = ("inhabitants", "residents", "people", "citizens", "pop")
-# Without brackets, only these are taken for a unit: `height_m`, but not `legs_front`.
-_BARE_UNIT = r"[mkc]?m[23²³]?|[mk]?g|ft|lbs?|mi|ha|kmh|mph|met(er|re)s|feet|millions?"
-
-
-class Header(NamedTuple):
-    """A column's name, taken apart: `area (1e3 km²)` is an area in thousands of km^2."""
-
-    name: str
-    factor: float = 1
-    unit: str | None = None
-
-    @classmethod
-    def of(cls, text: str) -> "Header":
-        spaced = " ".join(text.replace("_", " ").split())
-        bracketed = re.fullmatch(r"(.+?) ?[(\[](?:in )?([^()\[\]]+)[)\]]", spaced)
-        trailing = re.fullmatch(r"(.+?)(?:,? in|,) (.+)", spaced)
-        bare = re.fullmatch(rf"(.+) ((?i:{_BARE_UNIT}))", spaced)
-        for found in (bracketed, trailing, bare):
-            # `hind feet` and `legs (front)` are counts, whatever else their last word may mean.
-            is_measured = found and (head_noun(found[1]) in MEASURE_NOUNS or found is bracketed)
-            meaning = scaled_unit(found[2]) if found and is_measured else None
-            if found and meaning and meaning != (1, None) and found[2] not in ("s", "n"):
-                return cls(_lowered(found[1]), *meaning)
-        return cls(_lowered(spaced))
-
-
-def _lowered(name: str) -> str:
-    """`Mean Height` goes into a sentence as `mean height`, and `GDP` as it is."""
-    return " ".join(w if w.isupper() and len(w) < 4 else w.lower() for w in name.split())
 
 
 def surely_counts(elements: pl.Series, cells: pl.Series) -> pl.Series:
     """The elements that `infer` need not look at: a base may have a million of them."""
-    words = "|".join([*MEASURE_NOUNS, *_POPULATIONS, *EVENT_WORDS, "year", "date"])
+    words = "|".join([*MEASURE_NOUNS, *AMOUNTS, *TEMPERATURES, *EVENT_WORDS, "year", "date"])
     is_small = pl.col("cell").str.contains(r"^(\d{0,3}|\?)$").all()
     small = pl.DataFrame({"element": elements, "cell": cells}).group_by("element").agg(is_small)
     names = small.filter("cell")["element"]
@@ -75,18 +48,20 @@ def infer(header: Header, known: pl.Series, source: str) -> str:
 
     if most(parse_years(known, dates_only=True).is_not_null()):
         return "year"
-    if header.unit or header.factor != 1 or head in MEASURE_NOUNS:
+    if header.kind or head in MEASURE_NOUNS:
+        return header.kind or "measure"
+    if head in POPULATIONS and (typical >= 1000 or len(others)):
         return "measure"
-    if head in _POPULATIONS and (typical >= 1000 or len(others)):
-        return "measure"
-    if head and YEAR_NOUNS.fullmatch(head) and most(parse_years(known).is_not_null()):
-        return "year"
     is_counted = is_plural(head) or head in ("number", "count")
+    # `episodes released` counts episodes.
+    is_tally = any(map(is_plural, header.name.split())) and typical < 1000
+    if head and YEAR_NOUNS.fullmatch(head) and not is_tally:
+        return "year"
     numbers = others.filter(others.str.contains(r"^[^\p{L}]{0,3}\d"))
     # A few odd cells among counts are mistakes, which reading the counts will point out.
     if len(numbers) > (max(2, len(known) / 2) if is_counted else len(known) / 4):
         return "measure"
-    is_varied = len(whole) >= 5 and whole.n_unique() > len(whole) / 2
+    is_varied = whole.n_unique() > max(1, len(whole) / 2)
     if is_varied and not is_counted and whole.is_between(1000, 2100).all():
         raise _unclear(source, header.name, "years", "year")
     if is_varied and typical >= _TOO_LARGE_TO_KNOW and whole.n_unique() >= 5:

@@ -1,32 +1,19 @@
 """Measures such as a population or a height: any number, right within a tolerance."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
 
-from earcore.core.errors import InputError
+from earcore.probing.quantities.notation import LABEL, RAISED, Notation, may_be_same, read_notation
+from earcore.probing.quantities.nouns import ADJECTIVES, MEASURE_NOUNS, head_noun, is_plural
 from earcore.probing.quantities.quantity import Cells, Quantity
 from earcore.probing.quantities.wording import Polarities, Wording, literal
 from earcore.probing.template import Template
-from earcore.units import conversion, convert, require_unit, spelled
+from earcore.units import conversion, convert, spelled
 
 LARGEST_VALUE = 1e100
 
-# By the noun that names a measure: the words for a smaller and a larger value of it.
-_ADJECTIVES = {
-    noun: Polarities(*words.split())
-    for words, nouns in {
-        "smaller larger": "population area size volume diameter radius circumference capacity "
-        "gdp revenue budget attendance membership enrolment enrollment",
-        "lower higher": "elevation altitude temperature speed velocity density price cost income "
-        "salary pressure gravity frequency rate score rating latitude point expectancy power",
-        "shorter longer": "duration runtime lifespan period time",
-        "smaller greater": "height length width depth mass weight distance age wingspan",
-    }.items()
-    for noun in nouns.split()
-}
 _DIRECT = {
     "height": Polarities("shorter", "taller"),
     "length": Polarities("shorter", "longer"),
@@ -34,19 +21,15 @@ _DIRECT = {
     "depth": Polarities("shallower", "deeper"),
     "weight": Polarities("lighter", "heavier"),
 }
-MEASURE_NOUNS = frozenset(_ADJECTIVES)
 # Without a unit, a reply about one of these cannot be compared with the table's figure.
 _NEEDING_A_UNIT = MEASURE_NOUNS - {
     *("population", "size", "capacity", "attendance", "membership", "enrolment", "enrollment"),
     *("rate", "score", "rating", "latitude", "age"),
 }
-SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
-_SHORT_SCALES = {"k": 1e3, "M": 1e6, "mn": 1e6, "B": 1e9, "bn": 1e9}
 _NUMBER = (
-    r"^[~≈]? ?(?<sign>[+-]?)[$€£¥]? ?(?<digits>[.,]?\d(?:[\d.,]|[ '\u2019]\d{3})*)"
+    r"^[~≈]? ?(?<sign>[+-]?) ?(?<digits>[.,]?\d(?:[\d.,]|[ '\u2019]\d{3})*)"
     r"(?:(?:[eE]| ?[x\u00d7*·] ?10\^)\{?(?<power>[+-]?\d+)\}?)? ?(?<rest>\D.*)?$"
 )
-_RAISED = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻\u2212", "0123456789--", strict=True))
 
 
 @dataclass(frozen=True)
@@ -77,8 +60,10 @@ class Measure(Quantity):
 
     def _wording(self, element: str) -> Wording:
         head = head_noun(element)
-        name = literal(f"number of {element}" if is_plural(head) else element)
-        adjectives = _ADJECTIVES.get(head, Polarities("smaller", "larger"))
+        name = literal(
+            f"number of {element}" if is_plural(head) and not re.search(LABEL, element) else element
+        )
+        adjectives = ADJECTIVES.get(head, Polarities("smaller", "larger"))
         direct = _DIRECT.get(element)
         which = (
             [f"is {w}" for w in direct] if direct else [f"has the {w} {name}" for w in adjectives]
@@ -102,49 +87,50 @@ class Measure(Quantity):
         )
 
 
-def head_noun(element: str) -> str:
-    """The word that says what an element is: `distance` in `mean distance from the sun`."""
-    phrase = re.split(r" (?:of|in|from|at|per|on|to|above|for) | ?[(\[,]", element.lower())[0]
-    return [*re.findall(r"[^\W\d_]+", phrase), ""][-2:][0]
-
-
-def is_plural(noun: str) -> bool:
-    return noun in ("people", "feet", "teeth") or bool(re.search("[^sui]s$", noun))
-
-
-def scaled_unit(text: str) -> tuple[float, str | None] | None:
-    """The factor and the unit in `km`, `millions` or `10^24 kg`. None for other text."""
-    text, factor = re.sub("10(?=[⁰¹²³⁴⁵⁶⁷⁸⁹⁻])", "10^", text.strip()), 1.0
-    power = re.match(
-        r"[x\u00d7]? ?(?:1e|10\^|10\*\*)([+-]?\d{1,2}) ?", text.translate(str.maketrans(_RAISED))
-    )
-    word = re.match(rf"(?i)({'|'.join(SCALES)})s?\b ?(of )?|'?000s$", text)
-    if power:
-        text, factor = text[power.end() :], 10.0 ** int(power[1])
-    elif word:
-        text, factor = text[word.end() :], SCALES[(word[1] or "thousand").lower()]
-    if text.lower() in ("", "%", "people", "inhabitants"):
-        return factor, None
-    with suppress(InputError):
-        return factor, require_unit(text)
-    return None
-
-
 def read_measures(
-    cells: Cells, factor: float, unit: str | None, *, is_declared: bool
-) -> tuple[pl.Series, Measure]:
-    """The values, and their measure. `factor` and `unit` are the header's or the user's."""
-    text = cells.known
-    values = text.cast(pl.Float64, strict=False)
+    cells: Cells, name: str, stated: Notation, *, is_declared: bool
+) -> tuple[str, pl.Series, Measure]:
+    """The element's name in sentences, its values and its measure. `stated` is the header's."""
+    text, unit = cells.known, stated.unit
+    values, element = text.cast(pl.Float64, strict=False), _labelled(name, stated.label)
     if not is_declared:
         _refuse_thousands_points(cells, text)
     if values.null_count() > text.null_count():
-        values, unit = _read_written(cells, text, factor, unit)
+        element = _labelled(name, _one_label(cells, text, stated.label))
+        bare = text.str.replace_all(LABEL, "").str.strip_chars()
+        values, unit = _read_written(cells, bare, element, stated)
     else:
-        values = _times(values, factor)
+        if stated.label == "%" and not is_declared:
+            _refuse_fractions(cells, values)
+        values = _times(values, stated.factor)
     is_fine = text.is_null() | (values.abs() <= LARGEST_VALUE).fill_null(False)
     cells.refuse_first(~is_fine, "the value {!r} is not one number; write ? where it is unknown")
-    return values, Measure(unit)
+    return element, values, Measure(unit)
+
+
+def _labelled(name: str, label: str | None) -> str:
+    return f"{name} ({label})" if label else name
+
+
+def _one_label(cells: Cells, text: pl.Series, stated: str | None) -> str | None:
+    """The column's currency or the like. These are not converted, so there can be only one."""
+    labels = text.str.extract(f"({LABEL})")
+    seen = [found[0] for found in re.finditer(LABEL, stated or "")]
+    for label in labels.drop_nulls().unique(maintain_order=True):
+        for other in (other for other in seen if not may_be_same(label, other)):
+            cells.refuse_first(labels == label, f"{{!r}} is not in {other}; convert it")
+        seen.append(label)
+    return stated or max(seen, key=len, default=None)
+
+
+def _refuse_fractions(cells: Cells, values: pl.Series) -> None:
+    """A spreadsheet shows 12% and saves 0.12."""
+    if (values.abs() <= 1).all():
+        cells.refuse_first(
+            values != 0,
+            "{!r} may be a fraction or a percentage. Multiply fractions by 100, "
+            "or confirm that the column is a measure with kinds=",
+        )
 
 
 def _times(values: pl.Series, factor: float) -> pl.Series:
@@ -169,35 +155,34 @@ def _refuse_thousands_points(cells: Cells, text: pl.Series) -> None:
 
 
 def _read_written(
-    cells: Cells, text: pl.Series, factor: float, unit: str | None
+    cells: Cells, text: pl.Series, element: str, stated: Notation
 ) -> tuple[pl.Series, str | None]:
     """For cells with separators, scale words or units of their own."""
-    plain = text.str.replace(r"10([⁰¹²³⁴⁵⁶⁷⁸⁹⁻])", "10^$1").str.replace_many(_RAISED)
+    plain = text.str.replace(r"10([⁰¹²³⁴⁵⁶⁷⁸⁹⁻])", "10^$1").str.replace_many(RAISED)
     sign, digits, power, rest = plain.str.extract_groups(_NUMBER).struct.unnest()
-    is_money = text.str.contains("[$€£¥]").any()
     values = (sign + _with_point(cells, digits) + "e" + power.fill_null("0")).cast(
         pl.Float64, strict=False
     )
     rest = rest.fill_null("").str.replace(r" ?\(.*\)$", "")
-    short = _SHORT_SCALES | ({"m": 1e6} if is_money else {})
-    meanings = {s: (short[s], None) if s in short else scaled_unit(s) for s in rest.unique()}
+    meanings = {suffix: read_notation(suffix, element) for suffix in rest.unique()}
     commonest = rest.filter(digits.is_not_null()).value_counts(sort=True)[:, 0]
-    units = [found[1] for s in commonest if (found := meanings[s]) and found[1]]
-    is_one_unit, unit = unit is not None or len(set(units)) < 2, unit or next(iter(units), None)
+    units = [own.unit for suffix in commonest if (own := meanings[suffix]) and own.unit]
+    is_one_unit = stated.unit is not None or len(set(units)) < 2
+    unit = stated.unit or next(iter(units), None)
     converted = values.clear(len(values))
     for suffix, meaning in meanings.items():
         own = (rest == suffix) & digits.is_not_null()
-        if meaning is None or (unit and meaning[1] and conversion(meaning[1], unit) is None):
+        if not meaning or meaning.label or (unit and not conversion(meaning.unit or unit, unit)):
             cells.refuse_first(
                 own, f"the value {{!r}} is not one number{f' in {unit}' * bool(unit)}"
             )
             continue
-        if not (meaning[1] or is_one_unit):
+        if not (meaning.unit or is_one_unit):
             cells.refuse_first(own, "the value {!r} has no unit, and the column has several")
-        scaled = _times(values.set(~own, None), meaning[0] if suffix.strip("%") else factor)
-        converted = (convert(scaled, meaning[1], unit) if meaning[1] and unit else scaled).zip_with(
-            own, converted
-        )
+        scaled = _times(values.set(~own, None), meaning.factor if suffix else stated.factor)
+        converted = (
+            convert(scaled, meaning.unit, unit) if meaning.unit and unit else scaled
+        ).zip_with(own, converted)
     return converted, unit
 
 
@@ -210,7 +195,8 @@ def _with_point(cells: Cells, digits: pl.Series) -> pl.Series:
         return digits.str.contains(rf"^(\d*|{grouped})([{decimal}]\d+)?$")
 
     with_point, with_comma = fits(",", "."), fits(".", ",")
-    if with_point.all() or not with_comma.all():
+    follows_table = cells.has_decimal_commas and not digits.str.contains(".", literal=True).any()
+    if not with_comma.all() or (with_point.all() and not follows_table):
         problem = "the value {!r} does not use its point and its comma as the column's others do"
         cells.refuse_first(~with_point.fill_null(True), problem)
         return digits.str.replace_all(r"[, '\u2019]", "")

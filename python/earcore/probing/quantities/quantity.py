@@ -19,6 +19,8 @@ class Cells(NamedTuple):
     text: pl.Series
     table: Table
     rows: pl.Series
+    has_decimal_commas: bool = False
+    """Whether some cell of the table is written like `1,85`."""
 
     def refuse_first(self, faulty: pl.Series, problem: str) -> None:
         """`problem` has `{!r}` in the place of the cell."""

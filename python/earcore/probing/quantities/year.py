@@ -42,6 +42,7 @@ _EVENTS = {
 EVENT_WORDS = tuple(_EVENTS)
 YEAR_NOUNS = re.compile(f"(?:{'|'.join(EVENT_WORDS)})?(?:year|date)?")
 
+LAST_YEAR = 9999
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _TIME = r"(?:[t ]\d\d?:\d\d.*)?"
@@ -116,12 +117,14 @@ def parse_years(text: pl.Series, *, dates_only: bool = False) -> pl.Series:
     return cells.select(signed).to_series()
 
 
-def read_years(cells: Cells) -> pl.Series:
-    text = cells.known
+def read_years(cells: Cells, *, are_bc: bool) -> pl.Series:
+    """With `are_bc`, a bare number is a year BC."""
+    text = cells.known.str.replace(r"^(\d+)(\.0+)?$", "$1 BC") if are_bc else cells.known
     distinct = text.drop_nulls().unique()
     years = text.replace_strict(distinct, parse_years(distinct), default=None).cast(pl.Int64)
     cells.refuse_first(
-        text.is_not_null() & years.is_null(),
+        # A spreadsheet's date that has lost its format is a number such as 18265.
+        text.is_not_null() & (years > LAST_YEAR).fill_null(True),
         "{!r} is no year, nor a date with a four-digit year; write ? where it is unknown",
     )
     return years

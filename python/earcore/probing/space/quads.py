@@ -19,12 +19,12 @@ from earcore.probing.options import Strata
 from earcore.probing.space import tiles
 from earcore.probing.space.sampling import Sampler
 
-# Bounds the core's scratch memory, and the wait for Ctrl-C.
+# Limits the core's working memory, and how long Ctrl-C has to wait.
 _ROWS_A_CALL = 2**24
 
 
 class Space:
-    """All quads under `expand`'s options, in `expand`'s order, with none built until asked for."""
+    """The quads that `expand` would give, in the same order, but built only on demand."""
 
     @checks_keywords
     def __init__(

@@ -21,7 +21,7 @@ class Sampler:
     kb: KnowledgeBase
     one_order: _core.Space
     mirrored: bool
-    """Each quad that is drawn brings its mirror."""
+    """Whether each quad drawn is followed by the same quad with its facts swapped."""
 
     def relation_sizes(self) -> list[int]:
         less, same, more = self.one_order.stratum_sizes("relation")
@@ -76,7 +76,7 @@ class Sampler:
 
 
 def _equal_shares(n: int, sizes: list[int]) -> list[int]:
-    """What a small stratum cannot give goes to the larger ones."""
+    """Split `n` equally among strata. Larger ones make up for any that are too small."""
     shares = [0] * len(sizes)
     for done, stratum in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
         shares[stratum] = min(sizes[stratum], n // (len(sizes) - done))
