@@ -4,7 +4,7 @@ import random
 import oracle
 import polars as pl
 import pytest
-from simulated import FROM_OWN_COUNTS, TRUE_COUNT, answered, run_of
+from simulated import FROM_OWN_COUNTS, TRUE_COUNT, run_of
 
 import earcore
 from earcore.core.schema import RELATIONS
@@ -28,13 +28,18 @@ def guesses(seed):
             FROM_OWN_COUNTS,
             {"knowledge"},
         ),
-        (TRUE_COUNT, LESS, {"reasoning", "near-constant", "order"}),
+        (TRUE_COUNT, LESS, {"position", "near-constant"}),
         (
             pl.when(IS_ZERO).then(NOISE % 4 + 1).otherwise(TRUE_COUNT),
             FROM_OWN_COUNTS,
             {"null blindness", "knowledge"},
         ),
-        (TRUE_COUNT, guesses(0), {"reasoning", "order", "intransitive"}),
+        (TRUE_COUNT, guesses(0), set()),
+        (
+            TRUE_COUNT,
+            pl.when(guesses(1) == "less").then(guesses(0)).otherwise("relation"),
+            {"reasoning", "order", "intransitive"},
+        ),
         (pl.col("subject").to_physical() + 100, pl.col("relation"), {"subject bias", "luck"}),
         (pl.col("element").to_physical() + 100, pl.col("relation"), {"element bias", "luck"}),
         (TRUE_COUNT, pl.lit("less or more"), {"unreadable", "conflicts"}),
@@ -45,6 +50,7 @@ def guesses(seed):
         "always less",
         "blind",
         "guessing",
+        "sometimes guessing",
         "subject",
         "element",
         "both",
@@ -87,9 +93,9 @@ def test_transitivity_equals_a_search_for_counts_and_its_sample_is_close(monkeyp
     ]
     impossible = [triple not in orders for triple in triples if None not in triple]
     exact = earcore.analyse(run).transitivity.row(0)
-    assert exact == ("intransitive", sum(impossible) / 270, 270, False)
+    assert exact[:4] == ("intransitive", sum(impossible) / 270, 270, False)
     monkeypatch.setattr(quad_analyses, "MOST_TRIPLES", 300)
-    assert earcore.analyse(run).transitivity.row(0)[1::2] == (
+    assert earcore.analyse(run).transitivity.row(0)[1:4:2] == (
         pytest.approx(exact[1], abs=0.1),
         True,
     )
@@ -99,7 +105,7 @@ def test_repeats_show_instability(ask, service):
     turns = itertools.count()
     service.reply = lambda prompt: str(next(turns)) if "fingers does" in prompt else "2, more"
     instability = earcore.analyse(ask(repeats=2)).instability
-    assert instability.rows() == [("fact", 1 / 3, 9), ("quad", 0, 17)]
+    assert instability["kind", "value", "n"].rows() == [("fact", 1 / 3, 9), ("quad", 0, 17)]
 
 
 def test_the_control_separates_recall_from_comparison(ask, service):
@@ -123,36 +129,6 @@ def test_runs_are_compared_on_their_common_quads(cli):
     row = comparison.scores.filter(metric="relation").row(0, named=True)
     assert row["n"] == len(common)
     assert row["low"] < row["difference"] == pytest.approx((common["relation"] != "less").mean())
-    assert comparison.scores.row(0)[3:6] == (0, 0, 0)
+    difference, low, high = comparison.scores.row(0)[3:6]
+    assert low < difference == 0 < high
     assert "model name: 'lazy' against 'perfect'" in cli("compare", "runs").stdout
-
-
-@pytest.mark.parametrize(("subjects", "trials"), [(9, 400), (27, 300)])
-def test_intervals_cover_the_expected_score(subjects, trials):
-    """Errors are tied to facts: a relation is right if both facts are, and otherwise by chance."""
-    draws, known, lucky = random.Random(0), 0.7, 0.3
-    kb = {
-        f"s{s}": {f"e{e}": draws.randint(1, 9) for e in draws.sample(range(30), 7)}
-        for s in range(subjects)
-    }
-    facts, quads = answered(kb)
-    numbers = [
-        quads[f"subject_{end}"].to_physical().cast(int) * len(facts) // subjects
-        + quads[f"element_{end}"].to_physical()
-        for end in "ab"
-    ]
-    is_lucky = pl.int_range(len(quads), eager=True) < lucky * len(quads)
-    expected = [known, known, known**2, known**2 + (1 - known**2) * lucky, known**2]
-    covered = [0] * 5
-    for trial in range(trials):
-        is_known = pl.Series([draws.random() < known for _ in range(len(facts))])
-        is_right = (is_known[numbers[0]] & is_known[numbers[1]]) | is_lucky.shuffle(trial)
-        scores = earcore.score(
-            facts.with_columns(answer=pl.when(is_known).then("count")),
-            quads.with_columns(answer=pl.when(is_right).then("relation")),
-        )
-        for i, (low, high) in enumerate(scores["low", "high"].head(5).rows()):
-            covered[i] += low <= expected[i] <= high
-    assert all(0.92 <= hits / trials <= 0.98 for hits in covered), [
-        hits / trials for hits in covered
-    ]

@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 from pathlib import Path
 
 import polars as pl
@@ -49,7 +50,9 @@ def test_the_report_is_filtered_in_a_browser_and_text_stays_text(ask, service, k
     assert page.title() == "earcore report"
     assert "Told both counts" in page.inner_text("body")
     assert "With the gate" in page.inner_text("body")
-    section = page.locator("#part-1")
+    section = page.locator("section:has(.fold)").first
+    assert section.locator("svg:visible").count() == 0
+    section.locator("summary").first.click()
     rows = section.locator(".list tbody tr:visible")
     assert rows.count() == len(runs[0].facts) + len(runs[0].quads)
     assert section.locator("svg").count() >= 9
@@ -100,6 +103,29 @@ def test_exports_keep_names_as_text(cli):
     assert r"\<img src=x.png\> 50% \& \_x\_ \| =1" in Path("t.md").read_text()
     assert pl.read_csv("t.csv")["model"][0] == f"'={MARKUP}"
     assert "&lt;script&gt;" in earcore.open_run("run")._repr_html_()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@pytest.mark.parametrize("file", ["table.tex", "paper.tex"])
+def test_the_table_compiles_alone_and_in_a_paper(cli, file):
+    run_of("polygons", name=f"{MARKUP} [é] ą 模型 $x^").save("runs/a")
+    run_of("starter").save("runs/b")
+    cli("report", "runs", "--table", "table.tex", "--figures", "out", "--figure-format", "pdf")
+    Path("paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}"
+        r"\begin{document}\input{table}\typeout{went on}\end{document}"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", file], capture_output=True, input=b"")
+    assert done.returncode == 0, done.stdout
+    assert (b"went on" in done.stdout) == (file == "paper.tex")
+    assert b"Overfull" not in done.stdout
+    assert [path.read_bytes()[:4] for path in Path("out").iterdir()] == [b"%PDF"] * 4
+
+
+def test_a_figure_says_when_it_shows_only_a_part():
+    title = earcore.figures(run_of("polyhedra"))["Fact accuracy by subject"].title
+    assert "24 of 30 subjects" in " ".join(title.subtitle)
 
 
 def test_only_a_report_is_replaced():

@@ -33,7 +33,7 @@ def test_a_sample_asks_only_its_quads_and_their_facts(ask, service, capsys):
     used = {row[side : side + 2] for row in run.quads.rows() for side in (0, 3)}
     assert (len(run.quads), len(service.answered)) == (40, 40 + len(used))
     assert run.scores["estimate"].all()
-    assert "relation is an estimate, with a sampling error of" in capsys.readouterr().out
+    assert "including the sampling error" in capsys.readouterr().out
     ask(kb=HUGE, sample=50)
     assert len(service.answered) <= 50 + len(used) + 20
 

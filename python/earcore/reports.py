@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from earcore.core.errors import InputError
-from earcore.core.files import FilePath
+from earcore.core.files import FilePath, replacing
 from earcore.core.folders import read_manifest, result_folders
 from earcore.core.options import checks_keywords
 from earcore.nli.figures import nli_figures
@@ -15,13 +15,16 @@ from earcore.nli.results import KIND, Results, open_results
 from earcore.nli.sections import nli_sections
 from earcore.probing.analyses.analysis import analyse
 from earcore.probing.results.figures import run_figures
+from earcore.probing.results.overview import overview_figures
+from earcore.probing.results.paper import caption, readable_table
 from earcore.probing.results.sections import run_sections
-from earcore.probing.results.summary import brief
 from earcore.probing.results.table import table
 from earcore.probing.runs.run import Run, open_run
 from earcore.reporting.charts import Figure
-from earcore.reporting.page import MOST_PROBES, require_replaceable, save_page
+from earcore.reporting.page import MOST_PROBES, require_replaceable, save_figures, save_page
 from earcore.reporting.section import Section
+from earcore.tables.text import as_latex
+from earcore.tables.writing import output_format, write_table
 
 Source = Run | Results | FilePath
 
@@ -30,7 +33,7 @@ Source = Run | Results | FilePath
 def report(
     runs: Source | Sequence[Source], out: FilePath = "report.html", *, subjects: Sequence[str] = ()
 ) -> Path:
-    """Write the findings, the scores, the figures and a list of probes into one HTML file.
+    """Write the verdicts, the figures, the scores and a list of probes into one HTML file.
 
     Args:
         runs: Runs, NLI results, or their folders.
@@ -45,13 +48,14 @@ def report(
 
 
 def figures(run: Source, *, subjects: Sequence[str] = ()) -> dict[str, Figure]:
-    """A report's figures as Altair charts, by title. `save_figure` writes one as SVG or PNG."""
+    """A report's figures as Altair charts, by title. `save_figure` writes one to a file."""
     opened, *others = _open(run)
     if others:
         raise InputError(f"{run} holds several runs; name the folder of one")
     if isinstance(opened, Results):
         return nli_figures(opened.scores)
-    return run_figures(analyse(opened), subjects)
+    analysis = analyse(opened)
+    return overview_figures([analysis]) | run_figures(analysis, subjects)
 
 
 def _open(source: Source) -> Sequence[Run | Results]:
@@ -69,17 +73,28 @@ class Report:
         if not opened:
             raise InputError("a report needs a run")
         self._subjects = [subjects] if isinstance(subjects, str) else subjects
-        self._runs = [result for result in opened if isinstance(result, Run)]
+        self._analyses = [analyse(result) for result in opened if isinstance(result, Run)]
         self._nli = [result for result in opened if isinstance(result, Results)]
         self._most_probes = MOST_PROBES // len(opened) + 1
 
     @cached_property
     def sections(self) -> list[Section]:
         nli = nli_sections(self._nli, self._most_probes)
-        return run_sections(self._runs, self._subjects, self._most_probes) + nli
+        return run_sections(self._analyses, self._subjects, self._most_probes) + nli
 
-    def table(self, *, is_for_reading: bool) -> pl.DataFrame:
+    def save_figures(self, folder: Path, suffix: str, *, of_each_run: bool) -> None:
+        with_folded = of_each_run or len(self._analyses) == 1
+        save_figures(self.sections, folder, suffix, with_folded=with_folded)
+
+    def save_table(self, path: Path) -> None:
         """The runs' scores, or if there are no runs, the NLI scores."""
-        if not self._runs:
-            return pl.concat((results.scores for results in self._nli), how="diagonal")
-        return brief(self._runs) if is_for_reading else table(self._runs)
+        if not self._analyses:
+            write_table(pl.concat((own.scores for own in self._nli), how="diagonal"), path)
+        elif output_format(path) == ".tex":
+            text = as_latex(readable_table(self._analyses), caption(self._analyses))
+            with replacing(path) as draft:
+                draft.write_text(text, "utf-8")
+        elif output_format(path) == ".md":
+            write_table(readable_table(self._analyses), path)
+        else:
+            write_table(table(analysis.run for analysis in self._analyses), path)

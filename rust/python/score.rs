@@ -199,9 +199,10 @@ impl Scorer {
 
     /// A row for each group and metric, and a column for each field of a `Share`.
     fn finish(&self, py: Python) -> Vec<(&'static str, PyArray)> {
+        let facts = &self.facts.get().facts;
         let shares = py.detach(|| match &mut *locked(&self.sums) {
-            Sums::Counted(sums) => sums.finish(),
-            Sums::Weighted(sums) => sums.finish(),
+            Sums::Counted(sums) => sums.finish(facts),
+            Sums::Weighted(sums) => sums.finish(facts),
         });
         let shares = shares.as_flattened();
         let column = |field: fn(&Share) -> f64| {
@@ -221,9 +222,16 @@ impl Scorer {
                 )),
             ),
             ("weight", column(|share| share.weight)),
-            ("variance", column(|share| share.variance)),
-            ("sampling_variance", column(|share| share.sampling_variance)),
+            ("by_quad", column(|share| share.by_quad)),
+            ("by_pair", column(|share| share.by_pair)),
+            ("by_fact", column(|share| share.by_fact)),
+            ("by_subject", column(|share| share.by_subject)),
+            ("by_element", column(|share| share.by_element)),
             ("facts", column(|share| share.facts)),
+            ("subjects", column(|share| share.subjects)),
+            ("elements", column(|share| share.elements)),
+            ("subjects_a_quad", column(|share| share.subjects_a_quad)),
+            ("elements_a_quad", column(|share| share.elements_a_quad)),
         ]
     }
 }

@@ -1,9 +1,7 @@
-//! Sums for each fact, from which each metric's share and its variance follow.
-//!
-//! Quads that share a fact are not independent, so the variance is clustered on facts. Let r be a
-//! quad's weighted residual. The variance is the sum of r * r' over all pairs of quads that share a
-//! fact: the squares of each fact's sum of r, minus the squares of r, which those count twice.
+//! Sums for each fact, from which each metric's share and its variances follow.
 
+use super::Facts;
+use super::variance::{Group, Share};
 use foldhash::HashMap;
 use std::ops::{AddAssign, Mul};
 
@@ -29,20 +27,10 @@ impl Weight for f64 {
 }
 
 /// The weight of the quads with each flag, and then of all quads.
-type Sums<T> = [T; FLAGS + 1];
+pub type Sums<T> = [T; FLAGS + 1];
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Share {
-    pub quads: u64,
-    pub weight: f64,
-    pub value: f64,
-    /// Over other facts of the same kind. A small set of quads may make it negative.
-    pub variance: f64,
-    /// If the quads were independent, as they are when sampled from fixed facts.
-    pub sampling_variance: f64,
-    /// The effective number of facts, given that some are in more quads than others.
-    pub facts: f64,
-}
+/// A group, both slots, the outcome and the weight.
+pub type Entry<T> = (u32, [u32; 2], u8, T);
 
 pub struct Ledger<T> {
     slots: usize,
@@ -53,6 +41,8 @@ pub struct Ledger<T> {
     squares: Vec<(u64, Sums<f64>)>,
     /// What a quad of weight 1 adds to the sums, by its outcome.
     lanes: [Sums<T>; 256],
+    /// Every quad, so that mirrors can be found. `None` once there are too many.
+    pub listed: Option<Vec<Entry<T>>>,
 }
 
 impl<T: Weight> Ledger<T> {
@@ -65,18 +55,22 @@ impl<T: Weight> Ledger<T> {
             places: (!is_dense).then(HashMap::default),
             squares: vec![Default::default(); groups],
             lanes: rules.map(|flags| std::array::from_fn(|i| lane(flags, i))),
+            listed: Some(Vec::new()),
         }
     }
 
-    /// `quads` yields a group, both slots, the outcome and the weight.
     #[inline(always)]
-    pub fn add(&mut self, quads: impl Iterator<Item = (u32, [u32; 2], u8, T)>) {
+    pub fn add(&mut self, quads: impl Iterator<Item = Entry<T>> + Clone) {
+        if let Some(listed) = &mut self.listed {
+            listed.extend(quads.clone());
+        }
         let Self {
             slots: width,
             cells,
             places,
             squares,
             lanes,
+            ..
         } = self;
         let width = *width;
         let entries = quads.map(|(group, slots, outcome, weight)| {
@@ -119,43 +113,48 @@ impl<T: Weight> Ledger<T> {
             ours.0 += quads;
             add(&mut ours.1, squares);
         }
+        if let (Some(ours), Some(theirs)) = (&mut self.listed, &other.listed) {
+            ours.extend(theirs);
+        }
     }
 
     /// For each group, each flag's share.
-    pub fn shares(&self) -> Vec<[Share; FLAGS]> {
+    pub fn shares(mut self, facts: &Facts) -> Vec<[Share; FLAGS]> {
         let mut shares = vec![[Share::default(); FLAGS]; self.squares.len()];
-        for facts in self
-            .entries()
-            .chunk_by(|a, b| a.0 / self.slots == b.0 / self.slots)
-        {
-            let group = facts[0].0 / self.slots;
-            let facts = || facts.iter().map(|(_, sums)| sums.map(Into::<f64>::into));
-            let mut totals = Sums::default();
-            facts().for_each(|sums| add(&mut totals, sums.map(|sum| sum / 2.0)));
-            let weight = totals[FLAGS];
-            let (quads, squares) = if T::IS_ONE {
-                (weight as u64, totals)
-            } else {
-                self.squares[group]
+        let (mut pairs, slots) = (self.pairs(), self.slots);
+        for own in self.entries().chunk_by(|a, b| a.0 / slots == b.0 / slots) {
+            let group = own[0].0 / slots;
+            let by_slot = own
+                .iter()
+                .map(|(key, sums)| (key - group * slots, sums.map(Into::into)));
+            let sums = Group {
+                facts: by_slot.collect(),
+                squares: (!T::IS_ONE).then_some(self.squares[group]),
+                pairs: pairs.as_mut().map(|all| std::mem::take(&mut all[group])),
             };
-            let concentration: f64 = facts().map(|sums| sums[FLAGS].powi(2)).sum();
-            shares[group] = std::array::from_fn(|i| {
-                let value = totals[i] / weight;
-                let by_fact: f64 = facts()
-                    .map(|sums| (sums[i] - value * sums[FLAGS]).powi(2))
-                    .sum();
-                let by_quad = squares[i] * (1.0 - 2.0 * value) + value * value * squares[FLAGS];
-                Share {
-                    quads,
-                    weight,
-                    value,
-                    variance: (by_fact - by_quad) / weight.powi(2),
-                    sampling_variance: by_quad / weight.powi(2),
-                    facts: (2.0 * weight).powi(2) / concentration,
-                }
-            });
+            shares[group] = sums.shares(facts);
         }
         shares
+    }
+
+    /// For each group, the sums of each pair of facts in either order. `None` if there is no mirror.
+    fn pairs(&mut self) -> Option<Vec<Vec<Sums<f64>>>> {
+        let mut listed = self.listed.take()?;
+        if listed.iter().all(|(_, [a, b], ..)| a < b) {
+            return None;
+        }
+        let key = |&(group, [a, b], ..): &Entry<T>| (group, a.min(b), a.max(b));
+        listed.sort_unstable_by_key(key);
+        let mut pairs = vec![Vec::new(); self.squares.len()];
+        for pair in listed.chunk_by(|a, b| key(a) == key(b)) {
+            let mut sums = Sums::default();
+            for &(_, _, outcome, weight) in pair {
+                let lanes = self.lanes[usize::from(outcome)];
+                add(&mut sums, lanes.map(|lane| (lane * weight).into()));
+            }
+            pairs[pair[0].0 as usize].push(sums);
+        }
+        Some(pairs)
     }
 }
 
@@ -189,7 +188,7 @@ fn enter<T: Weight, const KEYS: usize>(
 }
 
 #[inline(always)]
-fn add<T: Copy + AddAssign>(sums: &mut Sums<T>, more: Sums<T>) {
+pub fn add<T: Copy + AddAssign>(sums: &mut Sums<T>, more: Sums<T>) {
     for (sum, more) in sums.iter_mut().zip(more) {
         *sum += more;
     }

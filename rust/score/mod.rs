@@ -4,12 +4,14 @@ mod blocks;
 mod duplicates;
 mod facts;
 mod ledger;
+mod variance;
 mod verdicts;
 pub mod whole;
 
 pub use blocks::{Codes, Quads};
 pub use facts::{Facts, Row};
-pub use ledger::{FLAGS, Rules, Share, Weight};
+pub use ledger::{FLAGS, Rules, Weight};
+pub use variance::Share;
 
 use ledger::Ledger;
 use multiversion::multiversion;
@@ -19,6 +21,9 @@ use verdicts::Verdicts;
 
 /// The code of a null, or of a name that no fact has.
 pub const MISSING: u32 = u32::MAX;
+/// Finding mirrors takes a sort. Beyond this many quads it is skipped, and a quad and its mirror
+/// are counted as two, which can widen an interval by a fifth.
+const MOST_PAIRED: usize = 1 << 16;
 
 /// Each holds the row at fault.
 #[derive(Debug, PartialEq)]
@@ -51,6 +56,7 @@ pub struct Scorer<T> {
     rules: Rules,
     /// One for each thread that has had a share.
     ledgers: Vec<Ledger<T>>,
+    quads: usize,
     last: Option<[u32; 4]>,
     /// Whether all quads so far came in the space's order, and so cannot repeat across batches.
     pub ascends: bool,
@@ -74,6 +80,7 @@ impl<T: Weight> Scorer<T> {
             groups,
             rules,
             ledgers: Vec::new(),
+            quads: 0,
             last: None,
             ascends: true,
         }
@@ -90,6 +97,10 @@ impl<T: Weight> Scorer<T> {
         self.ledgers.resize_with(needed, || {
             Ledger::new(self.groups, facts.ranks.len(), &self.rules)
         });
+        self.quads += quads.len;
+        if self.quads > MOST_PAIRED {
+            self.ledgers.iter_mut().for_each(|own| own.listed = None);
+        }
         let work = self.ledgers.par_iter_mut().zip(shares);
         let spans =
             work.map(|(ledger, rows)| enter(ledger, facts, quads, rows, &self.grouping, &weight));
@@ -107,7 +118,7 @@ impl<T: Weight> Scorer<T> {
     }
 
     /// For each group, each flag's share.
-    pub fn finish(&mut self) -> Vec<[Share; FLAGS]> {
+    pub fn finish(&mut self, facts: &Facts) -> Vec<[Share; FLAGS]> {
         let mut all = self
             .ledgers
             .pop()
@@ -115,7 +126,7 @@ impl<T: Weight> Scorer<T> {
         self.ledgers
             .drain(..)
             .for_each(|ledger| all.absorb(&ledger));
-        all.shares()
+        all.shares(facts)
     }
 }
 

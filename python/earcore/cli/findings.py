@@ -22,17 +22,22 @@ def report(
         list[str] | None, Option(help="A subject to show the predicted counts of. Repeatable.")
     ] = None,
     figures: Annotated[Path | None, Option(help="A folder to export the figures to.")] = None,
-    figure_format: Annotated[Literal["svg", "png"], Option(help="For --figures.")] = "svg",
+    figure_format: Annotated[Literal["svg", "png", "pdf"], Option(help="For --figures.")] = "svg",
+    all_figures: Annotated[
+        bool, Option("--all-figures", help="Of several runs, export each one's own figures too.")
+    ] = False,
     table: Annotated[
         Path | None, Option(help="A .md, .tex or .csv to export the table to.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write one HTML file of findings, tables, figures and replies, which needs no network."""
-    from earcore.reporting.page import require_replaceable, save_figures, save_page
+    """Write one HTML file of verdicts, figures, tables and replies, which needs no network."""
+    from earcore.reporting.page import require_replaceable, save_page
     from earcore.reports import Report
     from earcore.tables.writing import output_format, require_new
 
+    if not figures and (all_figures or figure_format != "svg"):
+        raise InputError("--all-figures and --figure-format would have no effect without --figures")
     require_replaceable(out)
     if table:
         output_format(table)
@@ -40,22 +45,47 @@ def report(
     made = Report(folders, subject or ())
     save_page(made.sections, out)
     if figures:
-        save_figures(made.sections, figures, figure_format)
+        made.save_figures(figures, figure_format, of_each_run=all_figures)
     if table:
-        earcore.write_table(
-            made.table(is_for_reading=table.suffix.lower() in (".md", ".tex")), table
-        )
+        made.save_table(table)
     print(f"Wrote {', '.join(str(path) for path in (out, figures, table) if path)}")
 
 
 @app.command()
 def compare(
     folders: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, or a folder of them.")],
+    reference: Annotated[
+        str | None,
+        Option(
+            help="The run to compare the others with: its folder, or a part of its label. "
+            "By default the first that is named, or in a folder of runs the first that was made."
+        ),
+    ] = None,
 ) -> None:
-    """Give each run's paired differences from the first, on their common quads."""
-    from earcore.probing.runs.run import as_runs
+    """Give each run's paired differences from a reference run, on their common quads."""
+    from earcore.core.folders import result_folders
+    from earcore.core.terminal import printable
+    from earcore.probing.runs.labels import distinct_labels
 
-    first, *others = as_runs(folders)
-    if not others:
+    named = [Path(reference)] if reference and Path(reference, "manifest.json").exists() else []
+    runs = {}
+    for given in [*named, *folders]:
+        inner = {path.resolve(): earcore.open_run(path) for path in result_folders([given])}
+        made = {p: (run.manifest["created"], p.stat().st_mtime_ns) for p, run in inner.items()}
+        runs |= {path: inner[path] for path in sorted(made, key=made.__getitem__)}
+    if len(runs) < 2:
         raise InputError("give two runs or more")
-    print("\n\n".join(repr(earcore.compare(first, other)) for other in others))
+    every = list(runs.values())
+    labels = distinct_labels(every)
+    at = _matching(reference, labels) if reference and not named else 0
+    first = every.pop(at)
+    print(printable(f"Reference: {labels[at]}{'' if reference else '; --reference names another'}"))
+    for other in every:
+        print(f"\n{earcore.compare(first, other)!r}")
+
+
+def _matching(part: str, labels: list[str]) -> int:
+    found = [label for label in labels if label == part] or [own for own in labels if part in own]
+    if len(found) != 1:
+        raise InputError(f"--reference must match one of these runs: {'; '.join(labels)}")
+    return labels.index(found[0])

@@ -1,51 +1,108 @@
-"""95% intervals for shares whose rows are not independent."""
+"""95% confidence intervals for shares whose rows are not independent.
 
+docs/metrics.md describes the method, and tests/test_intervals.py measures its coverage.
+"""
+
+from collections.abc import Iterable
 from math import sqrt
 from statistics import NormalDist
+from typing import NamedTuple, Self
 
 import polars as pl
 
 Z = NormalDist().inv_cdf(0.975)
-_VARIANCE_COLUMNS = ("weight", "variance", "sampling_variance", "facts")
+# With fewer subjects their variance cannot be estimated. Fewer elements are taken as given.
+FEWEST_CLUSTERS = 2.5
+VARIANCES = ("by_quad", "by_pair", "by_fact", "by_subject", "by_element")
+ENDS = pl.Schema({"low": pl.Float64, "high": pl.Float64})
 
 
-def quantile(clusters: float) -> float:
-    """Student's t quantile, to first order, since the variance is itself an estimate."""
-    return Z + (Z**3 + Z) / (4 * max(1, clusters - 1))
+class Share(NamedTuple):
+    """One row of `Judge.shares`. rust/score/variance.rs explains the fields."""
+
+    value: float
+    n: int
+    weight: float
+    by_quad: float
+    by_pair: float
+    by_fact: float
+    by_subject: float
+    by_element: float
+    facts: float
+    subjects: float
+    elements: float
+    subjects_a_quad: float
+    elements_a_quad: float
+
+    @classmethod
+    def each(cls, shares: pl.DataFrame) -> list[Self]:
+        return [cls(*row) for row in shares.select(cls._fields).rows()]
+
+    @property
+    def fewest_clusters(self) -> float:
+        """How many observations there are, if errors are tied to whole subjects or elements."""
+        elements = max(5, self.elements) if self.elements >= FEWEST_CLUSTERS else self.n
+        return max(1, min(self.n, self.subjects, elements))
+
+    def variance(self) -> tuple[float, float]:
+        """The variance over other subjects, elements and samples, and its degrees of freedom."""
+        # Each kind of cluster holds the variance of the facts, and counts a pair more than once.
+        of_facts = max(self.by_pair, self.by_fact * (1 + 4 / self.facts) - self.by_pair)
+        kinds = [
+            (self.by_subject, self.subjects, self.subjects_a_quad),
+            (self.by_element, self.elements, self.elements_a_quad),
+        ]
+        variance, uncertainty = of_facts, of_facts**2 / max(1, min(self.facts, self.n) - 1)
+        for total, clusters, times_counted in kinds:
+            if clusters >= FEWEST_CLUSTERS:
+                excess = max(0, total - max(0, times_counted - 1) * self.by_pair - of_facts)
+                variance += excess
+                uncertainty += excess**2 / (clusters - 1)
+        # Satterthwaite's rule: a part that rests on few clusters makes the whole less certain.
+        return variance, variance**2 / uncertainty if uncertainty else self.facts
+
+    def interval(self, without: float = 0) -> tuple[float, float]:
+        """`without` is a part of the variance that does not apply to this value."""
+        spread = self.value * (1 - self.value)
+        if spread < 1e-12 or self.subjects < FEWEST_CLUSTERS:
+            return wilson(self.value, self.fewest_clusters, Z)
+        variance, freedom = self.variance()
+        # Mirrored answers can cancel exactly, although one more pair might not.
+        variance = max(variance - without, variance / 4, spread * (2 / self.n) ** 2)
+        return wilson(self.value, spread / variance, t_quantile(freedom))
+
+
+def t_quantile(freedom: float) -> float:
+    """Student's 97.5% quantile, by Fisher's expansion. SciPy takes a second to import."""
+    terms = (Z, 2.372272, 2.822499, 2.555849, 1.589534, 0.732898)
+    return sum(term / max(1, freedom) ** power for power, term in enumerate(terms))
+
+
+def wilson(value: float, n: float, z: float = Z) -> tuple[float, float]:
+    """Wilson's interval for a share of `n` independent rows."""
+    centre, scale = value + z**2 / (2 * n), 1 + z**2 / n
+    reach = z * sqrt(max(0, value * (1 - value)) / n + z**2 / (4 * n**2))
+    return max(0, min(value, (centre - reach) / scale)), min(
+        1, max(value, (centre + reach) / scale)
+    )
 
 
 def bounds(value: float, variance: float, clusters: float) -> tuple[float, float]:
     """Wilson's interval, for as many independent rows as would give this variance."""
     spread = value * (1 - value)
+    if variance > 1e-18 and spread > 0:
+        return wilson(value, spread / variance, t_quantile(clusters - 1))
     # Without a usable variance, each cluster counts as one observation.
-    n = spread / variance if variance > 1e-18 and spread > 0 else clusters
-    z = quantile(clusters)
-    centre, scale = value + z**2 / (2 * n), 1 + z**2 / n
-    reach = z * sqrt(max(0, spread) / n + z**2 / (4 * n**2))
-    low, high = (centre - reach) / scale, (centre + reach) / scale
-    return max(0, min(value, low)), min(1, max(value, high))
+    return wilson(value, clusters)
 
 
-def variance_over_facts(variance: float, sampling_variance: float, facts: float) -> float:
-    """Small-sample correction: the variance is estimated around the observed mean."""
-    return max(variance, sampling_variance) * (1 + 4 / facts)
-
-
-def over_facts(shares: pl.DataFrame) -> pl.DataFrame:
+def with_intervals(
+    shares: pl.DataFrame, ends: Iterable[tuple[float | None, float | None]] | None = None
+) -> pl.DataFrame:
     """`Judge.shares` with `low` and `high` in place of its variances."""
-    columns = (shares[name].to_list() for name in ("value", "n", *_VARIANCE_COLUMNS[1:]))
-    found = [
-        bounds(value, variance_over_facts(variance, sampling, facts), min(n, facts))
-        if n
-        else (None, None)
-        for value, n, variance, sampling, facts in zip(*columns, strict=True)
-    ]
-    kept = [column for column in shares if column.name not in _VARIANCE_COLUMNS]
-    ends = (
-        pl.Series(end, [pair[i] for pair in found], pl.Float64)
-        for i, end in enumerate(["low", "high"])
-    )
-    return pl.DataFrame([*kept, *ends])
+    if ends is None:
+        ends = (share.interval() if share.n else (None, None) for share in Share.each(shares))
+    return shares.drop(Share._fields[2:]).hstack(pl.DataFrame(list(ends), ENDS, orient="row"))
 
 
 def sampling_error(value: float, variance: float, draws: float, unasked: float) -> float:
@@ -60,10 +117,17 @@ def clustered_share(hits: pl.Series, clusters: pl.Series) -> pl.DataFrame:
     """One row of value, low, high and n, where rows of one cluster may be correlated."""
     row: tuple[float | None, ...] = (None, None, None, 0)
     if n := len(hits):
-        value = int(hits.sum()) / n
-        rows = pl.DataFrame({"off": hits.cast(pl.Float64) - value, "cluster": clusters})
-        sums = rows.group_by("cluster", maintain_order=True).sum()["off"]
-        variance = float((sums * sums).sum()) / n**2 * len(sums) / max(1, len(sums) - 1)
-        row = (value, *bounds(value, variance, len(sums)), n)
-    schema = pl.Schema({**dict.fromkeys(["value", "low", "high"], pl.Float64), "n": pl.Int64})
+        rows = pl.DataFrame({"hits": hits.cast(pl.Float64), "cluster": clusters})
+        sums = rows.group_by("cluster", maintain_order=True).agg(pl.col("hits").sum(), pl.len())
+        row = (*clustered_ratio(sums["hits"], sums["len"]), n)
+    schema = pl.Schema({"value": pl.Float64, **ENDS, "n": pl.Int64})
     return pl.DataFrame([row], schema, orient="row")
+
+
+def clustered_ratio(hits: pl.Series, rows: pl.Series) -> tuple[float, float, float]:
+    """A share and its interval, from each cluster's number of hits and of rows."""
+    total, clusters = float(rows.sum()), len(rows)
+    value = float(hits.sum()) / total
+    residuals = hits - value * rows
+    variance = float((residuals**2).sum()) / total**2 * clusters / max(1, clusters - 1)
+    return value, *bounds(value, variance, clusters)

@@ -8,6 +8,7 @@ import polars as pl
 
 from earcore.core.files import FilePath
 from earcore.core.options import checks_keywords
+from earcore.core.progress import tell
 from earcore.models.loading import ModelSource
 from earcore.models.runner import Runner, folders_for
 from earcore.probing.kb.loading import BaseSource
@@ -83,7 +84,9 @@ def _run_all(
     with (_PrecisionRunner if options.get("precision") else Runner)(options, quiet) as runner:
         runs = runner.run(plans, folders)
     if not quiet:
-        print(render(runs), *(f"Saved in {folder}" for folder in folders.values()), sep="\n")
+        for folder in folders.values():
+            tell(f"Saved in {folder}")
+        print(render(runs))
     return runs
 
 

@@ -1,6 +1,9 @@
 """The common kinds of chart, and turning charts into pictures with no browser and no network."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from textwrap import wrap
 
 import altair as alt
 import polars as pl
@@ -14,7 +17,17 @@ Figure = alt.Chart | alt.LayerChart | alt.FacetChart
 SHARE = alt.Scale(domain=[0, 1])
 PERCENT = alt.Axis(format="%", tickCount=5)
 WIDTH = 240
-_STYLE = {"axis": {"labelFontSize": 11, "titleFontWeight": "normal"}, "view": {"stroke": None}}
+_STYLE = {
+    "axis": {"labelFontSize": 11, "titleFontWeight": "normal"},
+    "legend": {"labelFontSize": 11},
+    "title": {"subtitleFontSize": 11, "subtitleColor": "#525c6b"},
+    "view": {"stroke": None},
+}
+_FROM_SVG: dict[str, Callable[[str], bytes]] = {
+    ".svg": str.encode,
+    ".png": partial(vl_convert.svg_to_png, scale=2),
+    ".pdf": vl_convert.svg_to_pdf,
+}
 
 
 def chart(frame: pl.DataFrame) -> alt.Chart:
@@ -51,17 +64,23 @@ def grouped_shares(frame: pl.DataFrame, columns: dict[str, str], title: str) -> 
     return bars.properties(width=WIDTH, height=alt.Step(14))
 
 
+def titled(figure: Figure, title: str, *notes: str) -> Figure:
+    """With a title and some lines below it, so that it can stand alone in a paper."""
+    lines = [line for note in notes for line in wrap(note, 62)]
+    heading = alt.Title(wrap(title, 56), subtitle=lines, anchor="start", frame="bounds")
+    return figure.properties(title=heading)
+
+
 def as_svg(figure: Figure) -> str:
     spec = figure.to_dict(validate=False)
     return vl_convert.vegalite_to_svg(spec, config=_STYLE, allowed_base_urls=[])
 
 
 def save_figure(figure: Figure, path: FilePath) -> None:
-    """Write a figure as SVG or PNG."""
+    """Write a figure as SVG, PNG or PDF."""
     path = Path(path).expanduser()
-    if path.suffix.lower() not in (".svg", ".png"):
-        raise InputError(f"cannot write {path}: its name must end in .svg or .png")
+    if path.suffix.lower() not in _FROM_SVG:
+        raise InputError(f"cannot write {path}: its name must end in .svg, .png or .pdf")
     svg = as_svg(figure)
     with replacing(path) as draft:
-        is_png = path.suffix.lower() == ".png"
-        draft.write_bytes(vl_convert.svg_to_png(svg, scale=2) if is_png else svg.encode())
+        draft.write_bytes(_FROM_SVG[path.suffix.lower()](svg))

@@ -42,11 +42,14 @@ def save_page(sections: Sequence[Section], path: Path) -> None:
         draft.write_text(page, "utf-8")
 
 
-def save_figures(sections: Sequence[Section], folder: Path, suffix: str) -> None:
+def save_figures(
+    sections: Sequence[Section], folder: Path, suffix: str, *, with_folded: bool
+) -> None:
     for number, section in enumerate(sections):
         for title, figure in section.figures.items():
             words = re.sub(r"\W+", "-", f"{number} {section.title[-60:]} {title[-60:]}".lower())
-            save_figure(figure, folder / f"{words}.{suffix}")
+            if with_folded or not section.is_folded:
+                save_figure(figure, folder / f"{words.strip('-')}.{suffix}")
 
 
 def _split_at_span(probes: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """What a task tells the report."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
@@ -8,6 +9,12 @@ from earcore.answers import SPAN_COLUMNS
 from earcore.reporting.charts import Figure
 
 LISTED = ("prompt", "reply", "answer", "truth", "verdict")
+
+
+class Summary(NamedTuple):
+    title: str
+    text: str
+    evidence: list[str]
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,11 @@ class Section:
     """Explains the verdicts in the list of probes."""
     openings: list[str] = field(default_factory=list)
     """The text that stands before the listed part of each prompt."""
+    warnings: list[str] = field(default_factory=list)
+    """What a reader must know before anything else. These open the page."""
+    summaries: list[Summary] = field(default_factory=list)
+    is_folded: bool = False
+    """Whether it is detail, which comes last and opens at a click."""
 
 
 def listed(probes: pl.DataFrame) -> pl.DataFrame:

@@ -6,14 +6,19 @@ from functools import cached_property
 import polars as pl
 
 from earcore.core.files import FilePath
-from earcore.core.intervals import over_facts
+from earcore.core.intervals import clustered_share, with_intervals
 from earcore.core.schema import FACT_NAMES, QUAD_NAMES
-from earcore.probing.analyses import facts, quads
+from earcore.core.terminal import printable
+from earcore.probing.analyses import debiasing, facts, quads, regression
+from earcore.probing.analyses.chance import Estimate, chance_levels, ordering
+from earcore.probing.analyses.conclusion import conclusion, goes_by
+from earcore.probing.analyses.cues import Cues, some_quads
 from earcore.probing.analyses.findings import findings
 from earcore.probing.runs.run import Run, as_run, mean_of_repeats
 from earcore.probing.scores.judge import Judge
 
 ATTRITION = ("fact_1", "both_facts", "all_facts")
+_BULK = ("sentence", "reply", "logprobs")
 
 
 class Analysis:
@@ -27,12 +32,80 @@ class Analysis:
     @cached_property
     def repeats(self) -> list[tuple[Judge, pl.DataFrame]]:
         """For each repeat its judge, and its quads without their text."""
-        bulk = ["sentence", "reply", "logprobs"]
-        return [(judge, scan.drop(bulk, strict=False).collect()) for judge, scan in self.run.judges]
+        return [
+            (judge, scan.drop(_BULK, strict=False).collect()) for judge, scan in self.run.judges
+        ]
 
     def _mean(self, of: Callable[[Judge, pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
         each = [of(*repeat) for repeat in self.repeats]
         return mean_of_repeats(each, each[0].columns[:1])
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        """The run's scores, `ordering` and the debiased ones, with their `chance` levels."""
+        levels = mean_of_repeats([chance_levels(*own) for own in self.run.judges], ["metric"])
+        pairs = zip(self.run.judges, self.leanings, strict=True)
+        each = [debiasing.debiased_scores(judge, leaning) for (judge, _), leaning in pairs]
+        ordered = mean_of_repeats([ordering(*own) for own in self.run.judges], ["metric"])
+        plain = pl.concat([self.run.scores, ordered], how="diagonal").join(
+            levels.select("metric", chance="value"), on="metric", how="left", maintain_order="left"
+        )
+        debiased = mean_of_repeats(each, ["metric"]).with_columns(chance=0.5)
+        return pl.concat([plain, debiased], how="diagonal")
+
+    def score(self, metric: str) -> Estimate | None:
+        return Estimate.of(self.scores, metric=metric)
+
+    @cached_property
+    def leanings(self) -> list[pl.DataFrame]:
+        """For each repeat, the mirrored quads and the way that their log-probabilities lean."""
+        return [debiasing.leanings(scan) for _, scan in self.run.judges]
+
+    @cached_property
+    def _of_answers(self) -> Cues:
+        some = some_quads(self.run.judges[0][1], self.run.size // len(self.run.judges))
+        bare = some.drop(_BULK, strict=False).collect(engine="streaming")
+        return Cues(self.run, bare, debiasing.sign_of("answer"))
+
+    @cached_property
+    def _of_margins(self) -> Cues:
+        some = some_quads(self.leanings[0].lazy(), len(self.leanings[0]))
+        return Cues(self.run, some.collect(), pl.col("leaning"))
+
+    @cached_property
+    def shortcuts(self) -> pl.DataFrame:
+        """Each cue's `effect` on the answers in one regression, with its clustered interval."""
+        return regression.shortcuts(self._of_answers)
+
+    @cached_property
+    def debiased_shortcuts(self) -> pl.DataFrame:
+        """The same for the log-probabilities of mirrored pairs, in which position cancels."""
+        return regression.shortcuts(self._of_margins).filter(pl.col("cue") != "position")
+
+    @cached_property
+    def cues(self) -> pl.DataFrame:
+        """How often the answers follow each cue, with the other cues held equal."""
+        return self._of_answers.followed()
+
+    @cached_property
+    def debiased_cues(self) -> pl.DataFrame:
+        """The same for the log-probabilities of mirrored pairs."""
+        return self._of_margins.followed().filter(pl.col("cue") != "position")
+
+    @cached_property
+    def disagreements(self) -> pl.DataFrame:
+        """Where a cue and the model's own values disagree, how often it `follows` each."""
+        return self._of_answers.disagreements()
+
+    @cached_property
+    def goes_by(self) -> list[str]:
+        """The cues that the comparisons follow beyond chance, or `hidden margin`."""
+        return goes_by(self)
+
+    @cached_property
+    def conclusion(self) -> list[str]:
+        """What the model knows and what its comparisons follow, in a few sentences."""
+        return conclusion(self)
 
     @cached_property
     def by_subject(self) -> pl.DataFrame:
@@ -47,7 +120,7 @@ class Analysis:
     @cached_property
     def by_gap(self) -> pl.DataFrame:
         """The metrics by how far apart a quad's two true values are."""
-        each = [over_facts(judge.shares(own, "gap")) for judge, own in self.repeats]
+        each = [with_intervals(judge.shares(own, "gap")) for judge, own in self.repeats]
         return mean_of_repeats(each, ["gap", "metric"])
 
     @cached_property
@@ -58,8 +131,7 @@ class Analysis:
     @cached_property
     def null_blindness(self) -> pl.DataFrame:
         """The accuracy on zeros, and on the other facts."""
-        kind = pl.when(pl.col("count") == 0).then(pl.lit("zero")).otherwise(pl.lit("not zero"))
-        return facts.accuracy(self._counts, kind.alias("count"))
+        return facts.null_blindness(self._counts)
 
     @cached_property
     def said_for_zero(self) -> pl.DataFrame:
@@ -98,6 +170,11 @@ class Analysis:
         return said.join(true, on="relation", how="left", maintain_order="left")
 
     @cached_property
+    def said(self) -> pl.DataFrame:
+        """How often each relation is said, with its interval."""
+        return self._mean(quads.said)
+
+    @cached_property
     def conflicts(self) -> pl.DataFrame:
         """The replies that gave two incompatible values."""
         sources = {"fact": self.run.facts.lazy(), "quad": self.run.scan}
@@ -117,11 +194,10 @@ class Analysis:
         ):
             repeated = probes if len(self.repeats) > 1 else probes.clear()
             answers = repeated.group_by(names).agg(pl.len(), kinds=pl.col("answer").n_unique())
-            changed = answers.filter(pl.col("len") > 1)["kinds"] > 1
-            rows.append((kind, changed.mean(), len(changed)))
-        return pl.DataFrame(
-            rows, pl.Schema({"kind": pl.String, "value": pl.Float64, "n": pl.Int64}), orient="row"
-        )
+            changed = answers.filter(pl.col("len") > 1).sort(names)
+            share = clustered_share(changed["kinds"] > 1, changed[names[0]])
+            rows.append(share.select(pl.lit(kind).alias("kind"), "value", "n", "low", "high"))
+        return pl.concat(rows)
 
     @cached_property
     def attrition(self) -> pl.DataFrame:
@@ -145,19 +221,19 @@ class Analysis:
 
     @cached_property
     def transitivity(self) -> pl.DataFrame:
-        """The share of answered triples of facts that no counts at all could explain."""
+        """The share of answered triples of facts that no values at all could explain."""
         return self._mean(lambda _, own: quads.transitivity(own))
 
     @cached_property
     def findings(self) -> pl.DataFrame:
-        """The faults that stand out: a `finding`'s name, and a `sentence` about it."""
+        """The faults that stand out from chance: a `finding`'s name, and a `sentence` about it."""
         return pl.DataFrame(
             list(findings(self)), dict.fromkeys(["finding", "sentence"], pl.String), orient="row"
         )
 
     def __repr__(self) -> str:
-        sentences = self.findings["sentence"].to_list() or ["No fault stands out."]
-        return "\n".join([f"{self.run.label}:", *sentences])
+        sentences = dict.fromkeys([*self.conclusion, *self.findings["sentence"]])
+        return "\n".join([f"{self.run.label}:", *map(printable, sentences)])
 
 
 def analyse(run: Run | FilePath) -> Analysis:

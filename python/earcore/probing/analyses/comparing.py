@@ -1,5 +1,6 @@
 """Two runs side by side, on the quads that both answered."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import sqrt
 from typing import Any
@@ -8,13 +9,24 @@ import polars as pl
 
 from earcore.core.errors import InputError
 from earcore.core.files import FilePath
-from earcore.core.intervals import over_facts, quantile, variance_over_facts
-from earcore.core.schema import QUAD_NAMES
+from earcore.core.intervals import ENDS, FEWEST_CLUSTERS, Share, t_quantile, wilson, with_intervals
+from earcore.core.schema import QUAD_NAMES, RELATIONS
+from earcore.core.terminal import printable
 from earcore.probing.analyses.analysis import Analysis
+from earcore.probing.analyses.cues import favouring_first
+from earcore.probing.analyses.debiasing import sign_of
 from earcore.probing.metrics import METRICS
+from earcore.probing.prompts import Forms
+from earcore.probing.runs.labels import distinct_labels
 from earcore.probing.runs.run import Run, as_run
-from earcore.probing.scores.judge import Judge
 from earcore.tables.text import grid
+
+FEWEST_COMMON = 30
+_SCORES = pl.Schema(
+    {"metric": pl.String}
+    | dict.fromkeys(["first", "second", "difference"], pl.Float64)
+    | {**ENDS, "n": pl.Int64}
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,78 +34,172 @@ class Comparison:
     first: str
     second: str
     scores: pl.DataFrame
-    """metric; each run's value; the second's less the first's, with its interval; and n."""
+    """metric; each run's value; the second's minus the first's, with its interval; and n."""
     differences: list[str]
     """All that differs between the two runs, any of which may be the cause."""
+    consistency: pl.DataFrame
+    """How often both runs give the same relation, `across` polarity, wording or other changes."""
+    cautions: list[str]
+    """Any reason to doubt the comparison, such as few common quads."""
 
     def __repr__(self) -> str:
         differences = [f"  {text}" for text in self.differences or ["nothing that is on record"]]
-        head = [f"First:  {self.first}", f"Second: {self.second}", "", grid(self.scores), ""]
-        return "\n".join([*head, "The runs differ in:", *differences])
+        lines = [
+            *(f"WARNING: {text}" for text in self.cautions),
+            f"First:  {self.first}",
+            f"Second: {self.second}",
+            f"\n{grid(self.scores)}",
+            "The difference is the second minus the first, with its 95% confidence interval.",
+            f"\nHow often they give the same answer:\n{grid(self.consistency)}",
+            "\nThe runs differ in:",
+        ]
+        return printable("\n".join([*lines, *differences]))
 
 
 def compare(first: Run | FilePath, second: Run | FilePath) -> Comparison:
-    """Paired differences on the common quads of each run's first repeat."""
+    """Paired differences, the second minus the first, on the quads that both runs answered."""
     runs = as_run(first), as_run(second)
-    judge, quads, ours, theirs = _common(*runs)
-    rows = []
-    for metric in METRICS:
-        is_counted = ours[metric].is_not_null() & theirs[metric].is_not_null()
-        first_hits, second_hits = (own[metric].filter(is_counted) for own in (ours, theirs))
-        if first_hits.is_empty():
-            continue
-        gained, lost = second_hits & ~first_hits, first_hits & ~second_hits
-        flags = {"first": first_hits, "second": second_hits}
-        flags |= {"gained": gained, "lost": lost, "either": gained | lost}
-        shares = judge.shares_of(quads.filter(is_counted), pl.DataFrame(flags))
-        # The variance of gained less lost follows from theirs and their sum's.
-        variance, sampling = [
-            2 * v[2] + 2 * v[3] - v[4] for v in shares["variance", "sampling_variance"]
-        ]
-        facts, (before, after) = shares["facts"][0], shares["value"][:2]
-        reach = quantile(facts) * sqrt(max(0, variance_over_facts(variance, sampling, facts)))
-        change = after - before
-        low, high = max(-1.0, change - reach), min(1.0, change + reach)
-        rows.append((metric, before, after, change, low, high, len(first_hits)))
-    columns = ["metric", "first", "second", "difference", "low", "high", "n"]
+    common = Common(Analysis(runs[0]), Analysis(runs[1]))
+    ours, theirs = distinct_labels(runs)
     return Comparison(
-        runs[0].label, runs[1].label, pl.DataFrame(rows, columns, orient="row"), _differences(*runs)
+        ours,
+        theirs,
+        pl.DataFrame(list(common.differences()), _SCORES, orient="row"),
+        _recorded_differences(*runs),
+        common.consistency(),
+        list(common.cautions()),
     )
 
 
 def recall_or_comparison(run: Run | FilePath, control: Run | FilePath) -> pl.DataFrame:
     """Split a run's quads by how the same model did under the `control` prompt.
 
+    Where a quad and its mirror have log-probabilities, the debiased answer is judged, so that a
+    bias for one answer does not pass for an inability to compare.
+
     Returns:
         outcome, value, low, high and n. A wrong relation `fails to recall` if it is right once
-        both counts are stated, and `fails to compare` if it is wrong even then.
+        both values are stated, and `fails to compare` if it is wrong even then.
     """
-    judge, quads, plain, told = _common(as_run(run), as_run(control))
-    is_right, is_right_if_told = plain["relation"], told["relation"]
-    outcomes = {
-        "right": is_right,
-        "fails to recall": ~is_right & is_right_if_told,
-        "fails to compare": ~is_right & ~is_right_if_told,
-    }
-    return over_facts(judge.shares_of(quads, pl.DataFrame(outcomes))).rename({"metric": "outcome"})
+    return Common(Analysis(as_run(run)), Analysis(as_run(control))).recall_or_comparison()
 
 
-def _common(first: Run, second: Run) -> tuple[Judge, pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """The first's judge and its common quads, and each run's flags for them."""
-    (judge, ours), (other, theirs) = (Analysis(run).repeats[0] for run in (first, second))
-    names = theirs.select(
-        pl.col(n).cast(pl.String).cast(ours.schema[n], strict=False) for n in QUAD_NAMES
-    )
-    quads = ours.join(names.with_row_index("row"), on=QUAD_NAMES, maintain_order="left")
-    if quads.is_empty():
-        raise InputError(f"{first.label} and {second.label} have no answered quad in common")
-    # Weights hold only for the very sample that they were made for.
-    if first.manifest["design"] != second.manifest["design"]:
-        quads = quads.drop("weight", strict=False)
-    return judge, quads, judge.flags(quads), other.flags(theirs[quads["row"]])
+class Common:
+    """The quads that two runs both answered in their first repeat, row for row."""
+
+    def __init__(self, first: Analysis, second: Analysis) -> None:
+        self._both = first, second
+        (self._judge, ours), (_, theirs) = first.repeats[0], second.repeats[0]
+        names = theirs.select(
+            pl.col(n).cast(pl.String).cast(ours.schema[n], strict=False) for n in QUAD_NAMES
+        )
+        ours = ours.join(names.with_row_index("row"), on=QUAD_NAMES, maintain_order="left")
+        if ours.is_empty():
+            labels = " and ".join(distinct_labels([first.run, second.run]))
+            raise InputError(f"{labels} have no answered quad in common")
+        self._quads = ours, theirs[ours["row"]]
+        self._weighted = ours.with_columns(weight=self._weights())
+
+    def _weights(self) -> pl.Expr:
+        """A weight undoes a quad's chance of being drawn, here into both samples."""
+        ours, theirs = (pl.lit(own.get_column("weight", default=1.0)) for own in self._quads)
+        draws = {
+            tuple(own.run.manifest["design"].get(key) for key in ("seed", "stratify"))
+            for own in self._both
+        }
+        # With one seed and the same strata, the smaller sample lies within the larger.
+        is_nested = len(draws) == 1 and all("weight" in own for own in self._quads)
+        return pl.max_horizontal(ours, theirs) if is_nested else ours * theirs
+
+    def differences(self) -> Iterator[tuple[Any, ...]]:
+        ours, theirs = (
+            analysis.repeats[0][0].flags(quads).cast(pl.Int8)
+            for analysis, quads in zip(self._both, self._quads, strict=True)
+        )
+        for metric in METRICS:
+            changes = theirs[metric] - ours[metric]
+            quads = self._weighted.filter(is_counted := changes.is_not_null())
+            if quads.is_empty():
+                continue
+            before, after = (
+                own[metric].filter(is_counted).dot(quads["weight"]) / quads["weight"].sum()  # type: ignore[operator]
+                for own in (ours, theirs)
+            )
+            (share,) = Share.each(self._judge.share_of_wins(quads, changes.drop_nulls()))
+            change, reach = after - before, _reach(share, agree=not changes.abs().sum())
+            ends = max(-1.0, change - reach), min(1.0, change + reach)
+            yield metric, before, after, change, *ends, share.n
+
+    def consistency(self) -> pl.DataFrame:
+        """`chance` is how often the runs would agree if one's answers were shuffled."""
+        ours, theirs = (own["answer"] for own in self._quads)
+        is_read = ours.is_not_null() & theirs.is_not_null()
+        quads, ours, theirs = (own.filter(is_read) for own in (self._weighted, ours, theirs))  # type: ignore[attr-defined]
+        said = {f"{i} {r}": own == r for i, own in enumerate((ours, theirs)) for r in RELATIONS}
+        shares = self._judge.shares_of(quads, pl.DataFrame({"same": ours == theirs, **said}))
+        chance = shares["value"][1:4].dot(shares["value"][4:7]) if len(quads) else None
+        return with_intervals(shares.head(1)).select(
+            pl.lit(self._across()).alias("across"),
+            pl.exclude("metric"),
+            chance=pl.lit(chance, pl.Float64),
+        )
+
+    def _across(self) -> str:
+        first, second = (own.run.manifest for own in self._both)
+        if first["model"] != second["model"]:
+            return "models"
+        if first["prompt"] == second["prompt"]:
+            return "runs"
+        templates = [Forms.of_run(own).every[0].template for own in (first, second)]
+        # Opposite polarities have the same answers, each with the other's meaning.
+        ours, theirs = (own.answers.get(favouring_first(own)) for own in templates)
+        is_opposite = ours == theirs and len(set(map(favouring_first, templates))) == 2
+        return "polarity" if is_opposite else "wording"
+
+    def recall_or_comparison(self) -> pl.DataFrame:
+        is_right, is_right_if_told = map(_is_right_without_bias, self._both, self._quads)
+        outcomes = {
+            "right": is_right,
+            "fails to recall": ~is_right & is_right_if_told,
+            "fails to compare": ~is_right & ~is_right_if_told,
+        }
+        shares = self._judge.shares_of(self._weighted, pl.DataFrame(outcomes))
+        return with_intervals(shares).rename({"metric": "outcome"})
+
+    def cautions(self) -> Iterator[str]:
+        common, sizes = len(self._weighted), [len(own.repeats[0][1]) for own in self._both]
+        if common < max(sizes):
+            yield (
+                f"the runs have only {common:,} quads in common, of {sizes[0]:,} and {sizes[1]:,}. "
+                "They are compared on those alone."
+            )
+        if common < FEWEST_COMMON:
+            yield f"{common:,} quads are too few to tell two runs apart."
+        if any(len(own.repeats) > 1 for own in self._both):
+            yield "only the first repeat of each run is compared."
 
 
-def _differences(first: Run, second: Run) -> list[str]:
+def _reach(wins: Share, *, agree: bool) -> float:
+    """Half the width of a difference's interval. The difference is twice the share of wins."""
+    if wins.subjects < FEWEST_CLUSTERS:
+        return 2
+    if agree:
+        # The runs could still differ on as many quads as a count of none leaves open.
+        return wilson(0, wins.fewest_clusters)[1]
+    variance, freedom = wins.variance()
+    # A few more disagreements, since a handful of them say little about their own variance.
+    return t_quantile(freedom) * sqrt(4 * variance + 2 / min(wins.n, wins.facts) ** 2)
+
+
+def _is_right_without_bias(analysis: Analysis, quads: pl.DataFrame) -> pl.Series:
+    leanings = analysis.leanings[0].select(*QUAD_NAMES, "leaning")
+    joined = quads.join(leanings, on=QUAD_NAMES, how="left", maintain_order="left")
+    truth, leaning = sign_of("relation"), pl.col("leaning")
+    said = pl.when(truth * leaning != 0).then(leaning).otherwise(sign_of("answer"))
+    return joined.select(said.eq_missing(truth)).to_series()
+
+
+def _recorded_differences(first: Run, second: Run) -> list[str]:
     def recorded(run: Run) -> dict[str, Any]:
         keys = ("model", "prompt", "knowledge_base", "design")
         parts: dict[str, Any] = {key: run.manifest.get(key) for key in keys}

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from earcore.core.intervals import bounds
+from earcore.core.intervals import ENDS, clustered_ratio, clustered_share, wilson
 from earcore.core.schema import FACT_NAMES, is_right
 
 
@@ -12,9 +12,18 @@ def accuracy(facts: pl.DataFrame, by: pl.Expr) -> pl.DataFrame:
         value=is_right(facts.columns).mean(), n=pl.struct(FACT_NAMES).n_unique()
     )
     groups = groups.sort(pl.first()).cast({"n": pl.Int64})
-    ends = [bounds(value, 0, n) for value, n in groups["value", "n"].rows()]
-    schema = dict.fromkeys(["low", "high"], pl.Float64)
-    return groups.hstack(pl.DataFrame(ends, schema, orient="row")).select(pl.exclude("n"), "n")
+    ends = [wilson(value, n) for value, n in groups["value", "n"].rows()]
+    return groups.hstack(pl.DataFrame(ends, ENDS, orient="row")).select(pl.exclude("n"), "n")
+
+
+def null_blindness(counts: pl.DataFrame) -> pl.DataFrame:
+    """`accuracy` on zeros and on the rest, with intervals that are clustered on subjects."""
+    kind = pl.when(pl.col("count") == 0).then(pl.lit("zero")).otherwise(pl.lit("not zero"))
+    groups, ends = accuracy(counts, kind.alias("count")), []
+    for name in groups["count"]:
+        own = counts.filter(kind == name).select("subject", hit=is_right(counts.columns))
+        ends.append(clustered_share(own["hit"], own["subject"])["low", "high"].row(0))
+    return groups.with_columns(pl.DataFrame(ends, ENDS, orient="row"))
 
 
 def counts_in(facts: pl.DataFrame) -> pl.DataFrame:
@@ -69,16 +78,20 @@ def strongest_first(favourites: pl.DataFrame) -> pl.DataFrame:
 
 def bias(facts: pl.DataFrame) -> pl.DataFrame:
     wrong = _invented(facts)
+    size = pl.col("len").cast(pl.Int64)
 
-    def pairs(*alike: str) -> int:
-        sizes = wrong.group_by(alike or [pl.lit(0)]).len()["len"].cast(pl.Int64)
-        return int((sizes * (sizes - 1) // 2).sum())
+    def pairs(sizes: pl.Expr) -> pl.Expr:
+        return sizes * (sizes - 1) // 2
 
+    all_agreeing = wrong.group_by("answer").len().select(pairs(size).sum()).item()
     rows = []
     for by in FACT_NAMES:
-        within, agreeing = pairs(by), pairs(by, "answer")
-        across = pairs() - within
-        chance = (pairs("answer") - agreeing) / across if across else None
-        rows.append((by, agreeing / within if within else None, chance, len(wrong)))
-    schema = pl.Schema({"by": pl.String, "value": pl.Float64, "chance": pl.Float64, "n": pl.Int64})
+        groups = wrong.group_by(by, "answer").len().group_by(by)
+        each = groups.agg(agreeing=pairs(size).sum(), within=pairs(size.sum()))
+        each = each.filter(pl.col("within") > 0).sort(by)
+        across = len(wrong) * (len(wrong) - 1) // 2 - int(each["within"].sum())
+        chance = (all_agreeing - each["agreeing"].sum()) / across if across else None
+        value, *ends = clustered_ratio(*each["agreeing", "within"]) if len(each) else (None,) * 3
+        rows.append((by, value, chance, len(wrong), *ends))
+    schema = {"by": pl.String, "value": pl.Float64, "chance": pl.Float64, "n": pl.Int64, **ENDS}
     return pl.DataFrame(rows, schema, orient="row")

@@ -1,100 +1,136 @@
-"""Which faults stand out in an analysis, in plain sentences."""
+"""The faults that stand out from chance, each in a sentence with its interval and its n."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from earcore.probing.analyses.chance import Estimate
+from earcore.probing.analyses.conclusion import (
+    HIDDEN_MARGIN,
+    beats_chance,
+    cue_sentences,
+    values_of,
+)
+from earcore.probing.analyses.cues import OWN_VALUES, POSITION
 from earcore.probing.analyses.facts import strongest_first
 
 if TYPE_CHECKING:
     from earcore.probing.analyses.analysis import Analysis
 
-NOTABLE = 0.02  # a share of quads, pairs or triples
+NOTABLE = 0.02  # a share of quads, pairs or triples, which the whole interval must lie above
 CLEAR_GAP = 0.1  # between two shares
 NEAR_CONSTANT = 0.9  # the share of readable answers that one value takes
-FEWEST_WRONG_COUNTS = 20
+FEWEST = 20  # wrong counts, quads, pairs or triples that a finding may rest on
 
 Finding = tuple[str, str]
 
 
 def findings(analysis: "Analysis") -> Iterator[Finding]:
     yield from _of_counts(analysis)
+    yield from _of_cues(analysis)
     yield from _of_causes(analysis)
     yield from _of_habits(analysis)
-    yield from _of_consistency(analysis)
+    # Guesses are inconsistent by their nature. That is news only in a model that does better.
+    if OWN_VALUES in analysis.goes_by:
+        yield from _of_consistency(analysis)
+    yield from _of_repeats(analysis)
+
+
+def _is_notable(share: Estimate) -> bool:
+    return share.n >= FEWEST and share.low >= NOTABLE
 
 
 def _of_counts(analysis: "Analysis") -> Iterator[Finding]:
-    rows = {row["count"]: row for row in analysis.null_blindness.rows(named=True)}
-    zero, rest = rows.get("zero"), rows.get("not zero")
-    if zero and rest and zero["value"] + CLEAR_GAP < rest["value"] and zero["high"] < rest["value"]:
+    zero, rest = (Estimate.of(analysis.null_blindness, count=kind) for kind in ("zero", "not zero"))
+    if zero and rest and zero.value + CLEAR_GAP < rest.value and zero.high < rest.low:
         instead = analysis.said_for_zero["answer"][0]
         mostly = "its reply is unreadable" if instead is None else f"it says {instead:,}"
         yield "null blindness", (
-            f"It is blind to zero: it gets {zero['value']:.0%} of the zeros right, and "
-            f"{rest['value']:.0%} of the other counts. Most often {mostly} instead."
+            f"It is blind to zero: it gets {zero.value:.0%} of the zeros right {zero.detail}, and "
+            f"{rest.value:.0%} of the other counts {rest.detail}. Most often {mostly} instead."
         )  # fmt: skip
-    for by, value, chance, n in analysis.bias.drop_nulls().rows():
-        if n >= FEWEST_WRONG_COUNTS and value > chance + CLEAR_GAP:
+    for by in analysis.bias.drop_nulls()["by"]:
+        bias = Estimate.of(analysis.bias, by=by)
+        is_large = bias and bias.n >= FEWEST and bias.value > (bias.chance or 0) + CLEAR_GAP
+        if bias and is_large and bias.beats_chance:
             favourites = analysis.subject_bias if by == "subject" else analysis.element_bias
             strongest = strongest_first(favourites).head(3)
             examples = ", ".join(
                 f"{count:,} for {name}" for name, count in strongest[by, "favourite"].rows()
             )
             yield f"{by} bias", (
-                f"Its wrong answers depend on the {by} (it tends to say {examples}). Two wrong "
-                f"answers for one {by} agree {value:.0%} of the time, and other pairs {chance:.0%}."
+                f"Its wrong answers depend on the {by}: it tends to say {examples}. Two wrong "
+                f"answers for one {by} agree {bias.value:.0%} of the time {bias.detail}."
             )  # fmt: skip
 
 
+def _of_cues(analysis: "Analysis") -> Iterator[Finding]:
+    names = {POSITION: POSITION, HIDDEN_MARGIN: HIDDEN_MARGIN, OWN_VALUES: "against own values"}
+    for cue, sentence in cue_sentences(analysis).items():
+        if cue in analysis.goes_by or cue == OWN_VALUES:
+            yield names.get(cue, f"follows {cue}"), sentence
+
+
 def _of_causes(analysis: "Analysis") -> Iterator[Finding]:
-    sentences = {
-        "knowledge": "In {:.0%} of the quads it reasons soundly from a wrong count, and so errs.",
-        "reasoning": "In {:.0%} of the quads it errs against its own two counts.",
-        "unreadable": "In {:.0%} of the quads it errs and one of the three replies is unreadable.",
-        "luck": "In {:.0%} of the quads it is right by luck, against its own counts.",
-    }
-    for verdict, share in analysis.attribution["verdict", "value"].drop_nulls().rows():
-        if verdict in sentences and share >= NOTABLE:
-            yield verdict, sentences[verdict].format(share)
+    values = values_of(analysis.run)
+    sentences = {"unreadable": "it errs, and one of the three replies is unreadable"}
+    # Without these conditions a guess would be called sound, or lucky, as often as chance has it.
+    if OWN_VALUES in analysis.goes_by:
+        sentences["knowledge"] = f"it errs by comparing its own wrong {values} correctly"
+        sentences["reasoning"] = f"it errs against its own two {values}"
+    if beats_chance(analysis, "relation") and set(analysis.goes_by) <= {OWN_VALUES}:
+        sentences["luck"] = f"it is right, although its own {values} imply another answer"
+    for verdict, text in sentences.items():
+        share = Estimate.of(analysis.attribution, verdict=verdict)
+        if share and _is_notable(share):
+            yield verdict, f"In {share.value:.0%} of the quads {share.detail} {text}."
 
 
 def _of_habits(analysis: "Analysis") -> Iterator[Finding]:
     shares = analysis.answer_shares.drop_nulls()
-    readable = float(shares["said"].sum())
-    for relation, said, true in shares.rows() if readable else ():
+    readable, n = float(shares["said"].sum()), analysis.confusion.drop_nulls()["n"].sum()
+    habits = {}
+    for relation, said, true in shares.rows() if n >= FEWEST else ():
         if said >= NEAR_CONSTANT * readable and said > true + CLEAR_GAP:
-            yield (
-                "near-constant",
-                f"It says “{relation}” in {said:.0%} of the quads, whatever they ask.",
-            )
-            break
-    else:
-        for relation, said, true in shares.rows() if readable else ():
-            if true >= CLEAR_GAP and said < readable * true / 5:
-                yield (
-                    f"avoids {relation}",
-                    f"It says “{relation}” in {said:.1%} of the quads, and {true:.0%} call for it.",
-                )
-    conflicts = len(analysis.conflicts)
-    if conflicts and conflicts >= NOTABLE / 2 * (analysis.run.size + len(analysis.run.facts)):
-        yield "conflicts", f"{conflicts:,} of its replies give two incompatible answers at once."
+            habits["near-constant"] = relation, true
+        elif true >= CLEAR_GAP and said < readable * true / 5:
+            habits[f"avoids {relation}"] = relation, true
+    for name in habits.keys() & {"near-constant"} or habits:
+        relation, true = habits[name]
+        share = Estimate.of(analysis.said, relation=relation)
+        if share and not share.low <= true <= share.high:
+            yield name, (
+                f"Its answer is “{relation}” in {share.value:.0%} of the quads {share.detail}, "
+                f"and {true:.0%} call for that."
+            )  # fmt: skip
+    conflicts, replies = len(analysis.conflicts), analysis.run.size + len(analysis.run.facts)
+    if conflicts >= max(2, NOTABLE / 2 * replies):
+        yield (
+            "conflicts",
+            f"{conflicts:,} of its {replies:,} replies give two incompatible answers.",
+        )
 
 
 def _of_consistency(analysis: "Analysis") -> Iterator[Finding]:
-    mirrored = analysis.order_consistency["value"][0]
-    intransitive = analysis.transitivity["value"][0]
-    if mirrored is not None and mirrored <= 1 - NOTABLE:
-        yield "order", f"When the two facts swap places, only {mirrored:.0%} of its answers mirror."
-    if intransitive is not None and intransitive >= NOTABLE:
-        yield (
-            "intransitive",
-            f"No counts at all could explain {intransitive:.0%} of its triples of answers.",
-        )
-    changed = {
-        kind: share
-        for kind, share in analysis.instability["kind", "value"].drop_nulls().rows()
-        if share >= NOTABLE
-    }
+    mirrored = Estimate.of(analysis.order_consistency)
+    if mirrored and _is_notable(mirrored.opposite()):
+        yield "order", (
+            f"When the two facts swap places, only {mirrored.value:.0%} of its answers swap too "
+            f"{mirrored.detail}."
+        )  # fmt: skip
+    intransitive = Estimate.of(analysis.transitivity)
+    if intransitive and _is_notable(intransitive):
+        yield "intransitive", (
+            f"No {values_of(analysis.run)} at all could explain {intransitive.value:.0%} of its "
+            f"triples of answers {intransitive.detail}."
+        )  # fmt: skip
+
+
+def _of_repeats(analysis: "Analysis") -> Iterator[Finding]:
+    each = {kind: Estimate.of(analysis.instability, kind=kind) for kind in ("fact", "quad")}
+    changed = [
+        f"{share.value:.0%} of the {kind}s {share.detail}"
+        for kind, share in each.items()
+        if share and _is_notable(share)
+    ]
     if changed:
-        shares = " and ".join(f"{share:.0%} of the {kind}s" for kind, share in changed.items())
-        yield "unstable", f"Asked again, it changes its answer to {shares}."
+        yield "unstable", f"Asked again, it changes its answer to {' and '.join(changed)}."

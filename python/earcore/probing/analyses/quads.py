@@ -3,8 +3,10 @@
 import polars as pl
 
 from earcore import _core
-from earcore.core.intervals import over_facts
+from earcore.core.intervals import ENDS, wilson, with_intervals
 from earcore.core.schema import QUAD_NAMES, RELATION, RELATIONS
+from earcore.probing.analyses.chance import has_relation
+from earcore.probing.analyses.debiasing import IS_FIRST_ORDER, MIRRORED
 from earcore.probing.metrics import Outcome, Rule
 from earcore.probing.scores.judge import Judge
 
@@ -38,6 +40,7 @@ VERDICTS = (
     "own values tie",
 )
 _RULES = {verdict: _is(verdict) for verdict in VERDICTS}
+_SAID = {relation: has_relation("said", relation) for relation in RELATIONS}
 
 
 def verdicts(judge: Judge, quads: pl.DataFrame) -> pl.Series:
@@ -46,21 +49,21 @@ def verdicts(judge: Judge, quads: pl.DataFrame) -> pl.Series:
 
 
 def attribution(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:
-    shares = over_facts(judge.shares(quads, rules=_RULES)).rename({"metric": "verdict"})
+    shares = with_intervals(judge.shares(quads, rules=_RULES)).rename({"metric": "verdict"})
     return shares if "offers_same" in quads.columns else shares.head(-1)
+
+
+def said(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:
+    return with_intervals(judge.shares(quads, rules=_SAID)).rename({"metric": "relation"})
 
 
 def order_consistency(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:
     read = quads.drop_nulls("answer")
-    mirrors = read.select(
-        pl.struct(QUAD_NAMES[2:] + QUAD_NAMES[:2]).struct.rename_fields(QUAD_NAMES).struct.unnest(),
-        mirror="answer",
-    )
-    firsts = read.filter(pl.col("subject_a") < pl.col("subject_b"))
-    pairs = firsts.join(mirrors, on=QUAD_NAMES, maintain_order="left")
+    mirrors = read.select(**MIRRORED, mirror="answer")
+    pairs = read.filter(IS_FIRST_ORDER).join(mirrors, on=QUAD_NAMES, maintain_order="left")
     # The codes of less, same and more are 0, 1 and 2.
     first, second = (pairs[name].to_physical() for name in ("answer", "mirror"))
-    shares = over_facts(judge.shares_of(pairs, (first + second == 2).to_frame("mirrored")))
+    shares = with_intervals(judge.shares_of(pairs, (first + second == 2).to_frame("mirrored")))
     chance = sum(int((first == i).sum()) * int((second == 2 - i).sum()) for i in range(3))
     return shares.with_columns(
         chance=pl.lit(chance / len(pairs) ** 2 if len(pairs) else None, pl.Float64)
@@ -76,11 +79,12 @@ def transitivity(quads: pl.DataFrame) -> pl.DataFrame:
     numbers = facts.rank("dense").cast(pl.UInt32)
     columns = [numbers.head(len(read)), numbers.tail(len(read)), read["answer"].to_physical()]
     triples, impossible, is_sample = _core.triples(columns, MOST_TRIPLES)
-    row = ("intransitive", impossible / triples if triples else None, triples, is_sample)
-    schema = pl.Schema(
-        {"metric": pl.String, "value": pl.Float64, "n": pl.Int64, "sampled": pl.Boolean}
-    )
-    return pl.DataFrame([row], schema, orient="row")
+    value = impossible / triples if triples else None
+    # Triples overlap, so that they count for no more than the facts in them.
+    ends = (None, None) if value is None else wilson(value, min(triples, facts.n_unique()))
+    schema = {"metric": pl.String, "value": pl.Float64, "n": pl.Int64, "sampled": pl.Boolean}
+    row = ("intransitive", value, triples, is_sample, *ends)
+    return pl.DataFrame([row], schema | ENDS, orient="row")
 
 
 def confusion(quads: pl.DataFrame) -> pl.DataFrame:

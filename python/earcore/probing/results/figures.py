@@ -6,30 +6,59 @@ import altair as alt
 import polars as pl
 
 from earcore.core.errors import InputError
-from earcore.core.schema import RELATIONS, is_right
+from earcore.core.schema import FACT_NAMES, RELATIONS, is_right
 from earcore.models.baselines import shares_of_values
 from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.facts import strongest_first
+from earcore.probing.runs.labels import distinct_labels
 from earcore.probing.runs.run import Run
-from earcore.reporting.charts import PERCENT, SHARE, WIDTH, Figure, chart, grouped_shares, shares
+from earcore.reporting.charts import (
+    PERCENT,
+    SHARE,
+    WIDTH,
+    Figure,
+    chart,
+    grouped_shares,
+    shares,
+    titled,
+)
 
 MOST_BARS = 24
+MOST_ELEMENTS = 40
 SHOWN_SUBJECTS = 3
+_NAMES = {
+    "fact_1": "first fact right",
+    "both_facts": "both facts right",
+    "all_facts": "comparison right too",
+    "mirrored": "pairs whose answers swap",
+    "intransitive": "impossible triples",
+}
 _SAID = pl.col("answer").cast(pl.String).fill_null("unreadable")
 
 
-def run_figures(analysis: Analysis, subjects: Sequence[str] = ()) -> dict[str, Figure]:
+def run_figures(
+    analysis: Analysis, subjects: Sequence[str] = (), label: str = ""
+) -> dict[str, Figure]:
     """By title. An analysis that has nothing to show has no figure."""
     by_subject = analysis.by_subject.sort("value", maintain_order=True)
+    # With one fact for each subject, every bar would be empty or full.
+    by_subject = by_subject if (by_subject["n"] > 1).any() else by_subject.clear()
     said = analysis.said_for_zero.head(10).select(_SAID, value="share")
     conflicts = analysis.conflicts.group_by("kind").len().sort("kind")
     totals = pl.col("kind").replace_strict(
         {"fact": len(analysis.run.facts), "quad": analysis.run.size}
     )
     consistency = pl.concat([analysis.order_consistency, analysis.transitivity], how="diagonal")
+    attrition = analysis.attrition.with_columns(pl.col("metric").replace(_NAMES))
+    consistency = consistency.with_columns(pl.col("metric").replace(_NAMES))
     figures = {
         "Why relations are right or wrong": shares(analysis.attribution, "share of quads"),
-        "From one fact to all three answers": shares(analysis.attrition, "share of quads"),
+        "Where a cue and its own values disagree": grouped_shares(
+            analysis.disagreements.pivot("follows", index="cue", values="value"),
+            {"the cue": "follows the cue", "own values": "follows its own values"},
+            "share of those quads",
+        ),
+        "From one fact to all three answers": shares(attrition, "share of quads"),
         "Relations right, by the gap between the two values": shares(
             analysis.by_gap.filter(metric="relation"), "share of quads"
         ),
@@ -54,18 +83,34 @@ def run_figures(analysis: Analysis, subjects: Sequence[str] = ()) -> dict[str, F
         ),
         "Answers that change between repeats": shares(analysis.instability, "share that changed"),
     }
-    return {title: figure for title, figure in figures.items() if figure is not None}
+    base = f"{label or analysis.run.label}, on {analysis.run.manifest['knowledge_base']['name']}"
+    notes = {"Predicted counts by element": [_part_drawn(analysis, subjects)]}
+    if len(by_subject) > MOST_BARS:
+        part = f"{MOST_BARS} of {len(by_subject):,} subjects, evenly spaced from worst to best"
+        notes["Fact accuracy by subject"] = [part]
+    return {
+        title: titled(figure, title, base, *notes.get(title, ()))
+        for title, figure in figures.items()
+        if figure is not None
+    }
+
+
+def _part_drawn(analysis: Analysis, subjects: Sequence[str]) -> str:
+    all_subjects, elements = (analysis.predicted_counts[name].n_unique() for name in FACT_NAMES)
+    drawn = len(set(subjects)) or min(SHOWN_SUBJECTS, all_subjects)
+    cut = f", and the first {MOST_ELEMENTS} of {elements:,} elements" * (elements > MOST_ELEMENTS)
+    return f"{drawn} of {all_subjects:,} subjects{cut}"
 
 
 def answers_by_run(runs: Sequence[Run]) -> Figure:
-    """Grammar bias: form A all but removes `same`."""
+    """The share of each answer, which shows how a prompt's wording steers the model."""
     each = (
         shares_of_values(run.scan, "answer").select(
             "share",
             said=_SAID,
-            run=pl.lit(run.label),
+            run=pl.lit(label),
         )
-        for run in runs
+        for run, label in zip(runs, distinct_labels(runs), strict=True)
     )
     colours = alt.Scale(
         domain=[*RELATIONS, "unreadable"], range=["#4c78a8", "#f58518", "#72b7b2", "#bbb"]
@@ -95,7 +140,7 @@ def predicted_counts(analysis: Analysis, subjects: Sequence[str]) -> Figure | No
     ranked = pl.concat([biased, counts["subject"]]).unique(maintain_order=True)
     chosen = list(subjects) or sorted(ranked.head(SHOWN_SUBJECTS))
     counts = counts.filter(pl.col("subject").is_in(chosen))
-    counts = counts.filter(pl.col("element").rank("dense") <= 40)
+    counts = counts.filter(pl.col("element").rank("dense") <= MOST_ELEMENTS)
     if counts.is_empty():
         return None
     said = pl.col("answer").cast(pl.String).fill_null("?")

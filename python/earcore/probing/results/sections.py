@@ -1,85 +1,88 @@
 """What a report says about runs."""
 
 from collections.abc import Sequence
-from operator import itemgetter
+from contextlib import suppress
 
 import polars as pl
 
+from earcore.core.errors import InputError
 from earcore.core.schema import QUAD_NAMES, is_right, value_column
 from earcore.models import methods
 from earcore.probing.analyses.analysis import Analysis
-from earcore.probing.analyses.comparing import recall_or_comparison
+from earcore.probing.analyses.comparing import Common
 from earcore.probing.prompts import Forms
 from earcore.probing.results.figures import answers_by_run, run_figures
-from earcore.probing.results.summary import brief, heading, notes
+from earcore.probing.results.overview import overview_figures
+from earcore.probing.results.paper import caption, readable_table
+from earcore.probing.results.summary import heading, notes
+from earcore.probing.results.verdicts import verdicts
 from earcore.probing.results.warnings import run_warnings
-from earcore.probing.runs.run import Run
-from earcore.reporting.charts import shares
-from earcore.reporting.section import Section, at_most, listed
+from earcore.probing.runs.labels import distinct_labels
+from earcore.reporting.charts import shares, titled
+from earcore.reporting.section import Section, Summary, at_most, listed
 
 _LEGEND = (
-    "A wrong relation is put down to knowledge if it follows from the model's own counts, and to "
+    "A wrong relation is put down to knowledge if it follows from the model's own values, and to "
     "reasoning if it does not. A right one that does not follow from them is luck."
 )
-_SCORES = (
-    "Each score is a share of quads, with its 95% confidence interval over other facts of the same "
-    "kind. entailment: the relation follows from the model's own two counts, true or not. solver: "
-    "comparing those two counts in code gives the true relation."
-)
+_ANSWERS = "Answers given, by model and prompt"
+_OUTCOMES = "Failing to recall, or to compare"
 
 
-def run_sections(runs: Sequence[Run], subjects: Sequence[str], most_probes: int) -> list[Section]:
-    """One for the scores of all runs, and one for each run."""
-    if not runs:
+def run_sections(
+    analyses: Sequence[Analysis], subjects: Sequence[str], most_probes: int
+) -> list[Section]:
+    """The verdicts with the figures and scores of all runs, and then each run folded away."""
+    if not analyses:
         return []
-    figures = {"Relations said, by model and prompt": answers_by_run(runs)} if runs[1:] else {}
+    runs, each = [analysis.run for analysis in analyses], verdicts(analyses)
     overview = Section(
-        "Table 1", run_warnings(runs), notes=[_SCORES], table=brief(runs), figures=figures
+        "Verdict",
+        warnings=run_warnings(runs),
+        summaries=[Summary(own.title, own.in_short, own.sentences) for own in each],
+        figures=overview_figures(analyses),
     )
-    return [overview, *(_section(run, _control(run, runs), subjects, most_probes) for run in runs)]
+    scores = Section("Scores", notes=[caption(analyses)], table=readable_table(analyses))
+    controls = {other: own.control for own in each for other in (own.main, *own.others)}
+    details = [
+        _section(analysis, label, controls[analysis], subjects, most_probes)
+        for analysis, label in zip(analyses, distinct_labels(runs), strict=True)
+    ]
+    if runs[1:]:
+        figure = titled(answers_by_run(runs), _ANSWERS)
+        details.append(Section(_ANSWERS, figures={_ANSWERS: figure}, is_folded=True))
+    return [overview, scores, *details]
 
 
-def _control(run: Run, runs: Sequence[Run]) -> Run | None:
-    """The same model's run of the same quads under the prompt that states both counts."""
-    shared = itemgetter("model", "knowledge_base", "design")
-    alike = (other for other in runs if shared(other.manifest) == shared(run.manifest))
-    controls = (other for other in alike if other.prompt_name == "control" != run.prompt_name)
-    return next(controls, None)
-
-
-def _section(run: Run, control: Run | None, subjects: Sequence[str], most_probes: int) -> Section:
-    analysis = Analysis(run)
-    figures, findings = run_figures(analysis, subjects), analysis.findings["sentence"].to_list()
-    values = dict(run.scores["metric", "value"].rows())
-    if values["relation"] is not None:
-        lead = (
-            "It gets {relation:.0%} of the relations right, and {entailment:.0%} follow from its "
-            "own counts. Comparing those counts in code would get {solver:.0%} right."
-        )
-        findings = [lead.format(**values), *(findings or ["No fault stands out."])]
-    if control:
-        outcomes = recall_or_comparison(run, control)
-        _, recall, comparison = outcomes["value"]
-        findings.append(
-            f"Told both counts, it mends its answer in {recall:.0%} of the quads, "
-            f"and still errs in {comparison:.0%}."
-        )
-        if figure := shares(outcomes, "share of quads"):
-            figures["Failing to recall, or to compare"] = figure
+def _section(
+    analysis: Analysis,
+    label: str,
+    control: Analysis | None,
+    subjects: Sequence[str],
+    most_probes: int,
+) -> Section:
+    run = analysis.run
+    figures = run_figures(analysis, subjects, label)
+    if control and control is not analysis:
+        # Incomplete runs may have no quad in common.
+        with suppress(InputError):
+            if figure := shares(Common(analysis, control).recall_or_comparison(), "share of quads"):
+                figures[_OUTCOMES] = titled(figure, _OUTCOMES, label)
     bare = run.manifest["model"]["method"] in methods.FILLING
     templates = [form.template for form in Forms.of_run(run.manifest).every]
     openings = dict.fromkeys(
         t.opening(kind, bare=bare) for t in templates for kind in ("fact", "quad")
     )
     return Section(
-        run.label,
-        findings,
-        [*heading(run), *notes(run)],
+        label,
+        analysis.findings["sentence"].to_list(),
+        [*heading(run), *notes(analysis)],
         figures=figures,
         probes=_listed(analysis, most_probes),
         total=run.size + len(run.facts),
         legend=_LEGEND,
         openings=[text.strip() for text in openings if text],
+        is_folded=True,
     )
 
 

@@ -1,14 +1,19 @@
-"""Table 1 as text, with what was asked and any reason for caution."""
+"""Runs as text: the verdict, Table 1, what was asked and any reason for caution."""
 
+import sys
 from collections.abc import Iterable, Sequence
+from shutil import get_terminal_size
+from textwrap import fill
 
-import polars as pl
 from tabulate import tabulate
 
+from earcore.core.intervals import FEWEST_CLUSTERS
 from earcore.core.manifests import Usage
 from earcore.core.schema import STATUSES
 from earcore.core.terminal import printable
 from earcore.models import methods
+from earcore.probing.analyses import debiasing
+from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.findings import NEAR_CONSTANT
 from earcore.probing.metrics import METRICS
 from earcore.probing.prompts import Forms
@@ -17,30 +22,45 @@ from earcore.probing.results.table import (
     Row,
     by_space,
     design_name,
-    headline,
     whole_row,
     with_baselines,
 )
+from earcore.probing.results.verdicts import verdicts
 from earcore.probing.results.warnings import run_warnings
+from earcore.probing.runs.labels import distinct_labels
 from earcore.probing.runs.run import Run
 
 LOW_COVERAGE = 0.1
 
 
-def brief(runs: Sequence[Run]) -> pl.DataFrame:
-    """Table 1 as text for a page: each score with its interval."""
-    every = [run for group in by_space(runs) for run in with_baselines(group)]
-    spaces = ["base", "design"] if len(by_space(runs)) > 1 else []
-    return pl.DataFrame(
-        {key: headline(run)[key] or "" for key in ("model", "prompt", "method", *spaces)}
-        | run.scores_as_text()
-        for run in every
-    )
-
-
 def render(runs: Sequence[Run]) -> str:
-    first = "\n".join(f"WARNING: {warning}" for warning in run_warnings(runs))
-    return printable("\n\n".join(filter(None, [first, *map(_render_group, by_space(runs))])))
+    """Warnings, the verdicts, the tables, and last the verdicts in short."""
+    analyses = {run: Analysis(run) for run in runs}
+    labels = dict(zip(runs, distinct_labels(runs), strict=True))
+    each = verdicts(list(analyses.values()))
+    parts = [
+        "\n".join(f"WARNING: {warning}" for warning in run_warnings(runs)),
+        *(_paragraphs(own.title, own.sentences) for own in each),
+        *(_render_group(group, analyses, labels) for group in by_space(runs)),
+        *(_paragraphs(f"In short, for {own.title}", [own.in_short]) for own in each),
+    ]
+    return printable("\n\n".join(filter(None, parts)))
+
+
+def _paragraphs(title: str, texts: Iterable[str]) -> str:
+    # Only a screen gets line breaks, so that a log can be searched for a sentence.
+    width = min(100, get_terminal_size().columns) if sys.stdout and sys.stdout.isatty() else 10**6
+    indents = {"initial_indent": "  ", "subsequent_indent": "  "}
+    return "\n".join([f"{title}:", *(fill(printable(text), width, **indents) for text in texts)])  # type: ignore[arg-type]
+
+
+def interval_note(runs: Sequence[Run]) -> str:
+    """What the intervals of these runs allow for."""
+    elements = min(run.manifest["knowledge_base"]["elements"] for run in runs)
+    others = "subjects and elements" if elements >= FEWEST_CLUSTERS else "subjects"
+    is_sampled = any("estimate" in run.scores and run.scores["estimate"].any() for run in runs)
+    sampling = ", including the sampling error" * is_sampled
+    return f"95% confidence interval, over other {others} of the same kind{sampling}"
 
 
 def heading(run: Run) -> list[str]:
@@ -58,26 +78,24 @@ def heading(run: Run) -> list[str]:
     ]
 
 
-def notes(run: Run) -> list[str]:
+def notes(analysis: Analysis) -> list[str]:
     """The method, the count of each status, and any reason for caution."""
-    return [line.strip() for line in _notes(run, whole_row(run))]
+    row = whole_row(analysis) | {"label": analysis.run.label}
+    return [line.strip() for line in _notes(analysis.run, row)]
 
 
-def _render_group(runs: list[Run]) -> str:
-    rows = [whole_row(run) for run in with_baselines(runs)]
+def _render_group(runs: list[Run], analyses: dict[Run, Analysis], labels: dict[Run, str]) -> str:
+    rows = [
+        whole_row(analyses.get(run) or Analysis(run)) | {"label": labels.get(run, run.label)}
+        for run in with_baselines(runs)
+    ]
     by_zeros = [f"relation_{name}" for name in BY_ZEROS if "count" in runs[0].facts.columns]
     errors = [name for name in ("measure_error", "year_error") if name in rows[-1]]
-    details = [*by_zeros, *errors, "chance_entailment"]
+    debiased = [name for name in debiasing.METRICS if any(row[name] is not None for row in rows)]
+    details = [*debiased, *by_zeros, *errors, "chance_entailment"]
     each = ["\n".join(_notes(run, row)) for run, row in zip(runs, rows, strict=False)]
-    scores = (
-        _grid(rows, list(METRICS))
-        + "\nIn brackets: the 95% confidence interval, over other facts of the same kind."
-    )
+    scores = f"{_grid(rows, list(METRICS))}\nIn brackets: the {interval_note(runs)}."
     return "\n\n".join(["\n".join(heading(runs[0])), scores, _grid(rows, details), *each])
-
-
-def _label(row: Row) -> str:
-    return printable(", ".join(filter(None, [row["model"], row["prompt"]])))
 
 
 def _grid(rows: list[Row], columns: Sequence[str]) -> str:
@@ -96,8 +114,8 @@ def _grid(rows: list[Row], columns: Sequence[str]) -> str:
     # Labels come last, so that a long model name cannot push the numbers off a narrow screen.
     lines = [[*columns, "model, prompt"]]
     for row in rows:
-        lines.append([*(cell(row, column) for column in columns), _label(row)])
-        if row["method"] != methods.BASELINE and f"{columns[0]}_low" in row:
+        lines.append([*(cell(row, column) for column in columns), row["label"]])
+        if row["method"] != methods.BASELINE and row.get(f"{columns[0]}_low") is not None:
             lines.append([*(interval(row, column) for column in columns), ""])
     sides = ["right"] * len(columns)
     return tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=sides)
@@ -106,11 +124,11 @@ def _grid(rows: list[Row], columns: Sequence[str]) -> str:
 def _notes(run: Run, row: Row) -> Iterable[str]:
     repeats = run.manifest["repeats"]
     spread = f"; mean ± standard deviation of {repeats} repeats" if repeats > 1 else ""
-    yield f"{_label(row)}: {row['method']}{spread}"
+    yield f"{row['label']}: {row['method']}{spread}"
     if "estimate" in run.scores.columns:
-        estimated = run.scores.filter("estimate").drop_nulls("value")
-        for metric, error in estimated["metric", "sampling_error"].rows():
-            yield f"  {metric} is an estimate, with a sampling error of ±{error:.3f}"
+        if "precision" in run.manifest["design"]:
+            error = run.scores["sampling_error"].max()
+            yield f"  the sample reached a precision of {error or 0:.3f}"  # type: ignore[str-bytes-safe]
         if exact := ", ".join(run.scores.filter(estimate=False)["metric"]):
             yield f"  exact for the whole space: {exact}"
     if row.get("own_ties"):

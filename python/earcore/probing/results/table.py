@@ -1,26 +1,21 @@
 """Table 1, as a frame."""
 
 from collections.abc import Iterable, Sequence
-from itertools import starmap
-from statistics import fmean
 from typing import Any
 
 import polars as pl
 
 from earcore.core.files import FilePath
 from earcore.core.manifests import RunManifest
-from earcore.core.schema import RELATIONS, STATUSES
+from earcore.core.schema import STATUSES
 from earcore.models.baselines import baselines_for, shares_of_values
-from earcore.probing.analyses import facts
+from earcore.probing.analyses import debiasing
+from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.findings import NEAR_CONSTANT
-from earcore.probing.metrics import is_relation
+from earcore.probing.runs.labels import distinct_labels
 from earcore.probing.runs.run import Run, as_runs
-from earcore.probing.scores.judge import Judge
 
 BY_ZEROS = ("no_zero", "one_zero", "two_zeros")
-_IMPLIED_AND_SAID = {
-    f"{part} {r}": is_relation(part, r) for part in ("implied", "said") for r in RELATIONS
-}
 
 Row = dict[str, Any]
 
@@ -29,12 +24,14 @@ def table(
     runs: Run | FilePath | Iterable[Run | FilePath], *, baselines: bool = True
 ) -> pl.DataFrame:
     """A row of scores for each run or run folder, and each baseline. See docs/metrics.md."""
+    groups = by_space(as_runs(runs))
+    every = [run for group in groups for run in with_baselines(group, baselines)]
     rows = [
-        whole_row(run)
-        for group in by_space(as_runs(runs))
-        for run in with_baselines(group, baselines)
+        whole_row(Analysis(run)) | {"label": label}
+        for run, label in zip(every, distinct_labels(every), strict=True)
     ]
-    return pl.DataFrame(rows, infer_schema_length=None)
+    frame = pl.DataFrame(rows, infer_schema_length=None)
+    return frame.with_columns(pl.col("^(debiased|chance)_[a-z]+(_low|_high)?$").cast(pl.Float64))
 
 
 def by_space(runs: Sequence[Run]) -> list[list[Run]]:
@@ -56,9 +53,10 @@ def with_baselines(runs: list[Run], wanted: bool = True) -> list[Run]:
     return runs + [runs[0].baseline(name) for name in names]
 
 
-def whole_row(run: Run) -> Row:
+def whole_row(analysis: Analysis) -> Row:
+    run = analysis.run
     served = {"served_by": " and ".join(served_by(run)) or None}
-    return headline(run) | _details(run) | reply_counts(run) | served
+    return headline(run) | _details(analysis) | reply_counts(run) | served
 
 
 def served_by(run: Run) -> list[str]:
@@ -84,18 +82,21 @@ def headline(run: Run) -> Row:
     return row
 
 
-def _details(run: Run) -> Row:
+def _details(analysis: Analysis) -> Row:
+    run = analysis.run
     by_zeros = pl.concat(judge.shares(quads, "zeros") for judge, quads in run.judges)
     row: Row = {
         f"relation_{name}": by_zeros.filter(zeros=zeros, metric="relation")["value"].mean()
         for zeros, name in enumerate(BY_ZEROS)
     }
-    chance = fmean(starmap(_chance_entailment, run.judges)) if run.scores["n"].min() else None
-    counted = dict(run.scores["metric", "n"].rows())
-    errors = facts.errors(run.facts).group_by("quantity").agg(pl.col("median_error").median())
+    scores = analysis.scores.rows_by_key("metric", named=True, unique=True)
+    row |= {f"chance_{m}": scores[m]["chance"] for m in ("entailment", "relation", "solver")}
+    for metric in debiasing.METRICS:
+        row[metric] = scores[metric]["value"]
+        row |= {f"{metric}_{part}": scores[metric][part] for part in ("low", "high", "n")}
+    errors = analysis.errors.group_by("quantity").agg(pl.col("median_error").median())
     return row | {
-        "chance_entailment": chance,
-        "own_ties": counted["relation"] - counted["entailment"],
+        "own_ties": scores["relation"]["n"] - scores["entailment"]["n"],
         **{f"{kind}_error": error for kind, error in errors.sort("quantity").rows()},
     }
 
@@ -131,12 +132,6 @@ def design_name(manifest: RunManifest) -> str:
     if "shard" in design:
         parts.append("shard {}/{} alone".format(*design["shard"]))
     return ", ".join(parts)
-
-
-def _chance_entailment(judge: Judge, quads: pl.LazyFrame) -> float:
-    """The entailment to expect if the relations said were shuffled among the quads."""
-    implied, said = judge.shares(quads, rules=_IMPLIED_AND_SAID)["value"].reshape((2, 3))
-    return float(implied.dot(said))
 
 
 def _near_constant(probes: pl.LazyFrame) -> str | None:

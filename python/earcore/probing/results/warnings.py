@@ -6,6 +6,7 @@ import polars as pl
 
 from earcore.core.terminal import printable
 from earcore.probing.results.table import served_by
+from earcore.probing.runs.labels import distinct_labels
 from earcore.probing.runs.run import Run
 
 MANY_TRUNCATED = 0.05
@@ -13,7 +14,10 @@ MANY_TRUNCATED = 0.05
 
 def run_warnings(runs: Sequence[Run]) -> list[str]:
     checks = (_truncation, _mixed_models, _unwanted_thinking)
-    return [printable(f"{run.label}: {text}") for c in checks for run in runs for text in c(run)]
+    labelled = list(zip(distinct_labels(runs), runs, strict=True))
+    return [
+        printable(f"{label}: {text}") for c in checks for label, run in labelled for text in c(run)
+    ]
 
 
 def _truncation(run: Run) -> Iterator[str]:

@@ -9,7 +9,7 @@ import polars as pl
 from earcore.answers import SPAN_COLUMNS
 from earcore.core.files import FilePath
 from earcore.core.folders import open_folder, result_folders, save_folder
-from earcore.core.intervals import over_facts
+from earcore.core.intervals import with_intervals
 from earcore.core.limits import require_memory
 from earcore.core.manifests import RunManifest
 from earcore.core.schema import FACT_NAMES, RELATIONS
@@ -97,7 +97,9 @@ class Run:
         for (judge, quads), (facts, _) in zip(self.judges, self.answered, strict=True):
             shares = judge.shares(quads)
             each.append(
-                estimates(shares, judge, facts, self.manifest) if is_sample else over_facts(shares)
+                estimates(shares, judge, facts, self.manifest)
+                if is_sample
+                else with_intervals(shares)
             )
         return mean_of_repeats(each, ["metric"])
 

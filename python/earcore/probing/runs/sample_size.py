@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from earcore.core.intervals import Z, over_facts, sampling_error
+from earcore.core.intervals import Share, Z, sampling_error, with_intervals
 from earcore.core.manifests import RunManifest
 from earcore.core.options import changed
 from earcore.core.schema import FACT_NAMES
@@ -24,20 +24,28 @@ def estimates(
     exact, size = _exact(judge, facts, manifest), manifest["space"]
     # A quad and its mirror are one draw, and at worst they always agree.
     copies = 1 + manifest["design"]["both_orders"]
-    values, errors, asked = [], [], shares["n"][0]
-    for metric, value, n, variance in shares["metric", "value", "n", "sampling_variance"].rows():
-        values.append(exact.get(metric, value))
-        # No finite-population correction: one stratum may be asked whole and another hardly at all.
-        unasked = 1 if manifest["design"].get("stratify") else 1 - asked / size
-        is_open = n and metric not in exact
-        errors.append(
-            sampling_error(value, variance * copies, n / copies, unasked) if is_open else None
-        )
-    return over_facts(shares.with_columns(value=pl.Series(values, dtype=pl.Float64))).with_columns(
+    asked = shares["n"][0]
+    # No finite-population correction: one stratum may be asked whole and another hardly at all.
+    unasked = 1 if manifest["design"].get("stratify") else 1 - asked / size
+    values = []
+    ends: list[tuple[float | None, float | None]] = []
+    errors: list[float | None] = []
+    for metric, share in zip(shares["metric"], Share.each(shares), strict=True):
+        value = exact.get(metric, share.value)
+        values.append(value)
+        if value is None or not share.n:
+            ends.append((None, None))
+            errors.append(None)
+        elif metric in exact:
+            ends.append(share._replace(value=value).interval(without=share.by_pair * unasked))
+            errors.append(0)
+        else:
+            ends.append(share.interval())
+            errors.append(sampling_error(value, share.by_quad * copies, share.n / copies, unasked))
+    return with_intervals(shares, ends).with_columns(
+        value=pl.Series(values, dtype=pl.Float64),
         estimate=~pl.col("metric").is_in(list(exact)) & (asked < size),
-        sampling_error=pl.Series(errors, dtype=pl.Float64).set(
-            shares["metric"].is_in(list(exact)), 0
-        ),
+        sampling_error=pl.Series(errors, dtype=pl.Float64),
     )
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from earcore import _core
 from earcore.core.errors import InputError, require_choice
+from earcore.core.intervals import VARIANCES
 from earcore.core.manifests import DesignRecord
 from earcore.core.schema import (
     DESIGN_OPTIONS,
@@ -77,6 +78,9 @@ class Judge:
         if batches > 1 and not ascends:
             _refuse_duplicates(quads)
         frames = [_frame(s, names, labels) for s, (names, _) in zip(scorers, passes, strict=True)]
+        if by == "element":
+            # Each group's element is given, so the variation among elements does not apply.
+            frames = [frame.with_columns(elements=1.0) for frame in frames]
         if len(frames) == 1:
             return frames[0]
         place = pl.col("metric").cast(pl.Enum(list(rules)))
@@ -113,9 +117,23 @@ class Judge:
             scorer.add(_quad_columns(table), weights, flags.select(bits.cast(pl.UInt8)).to_series())
         return _frame(scorer, flags.columns, None)
 
+    def share_of_wins(self, quads: pl.DataFrame, results: pl.Series) -> pl.DataFrame:
+        """One row of `shares`, where each quad is a win (1), a loss (-1) or half of each (0)."""
+        flags = pl.DataFrame({"won": results > 0, "lost": results < 0, "either": results != 0})
+        return as_wins(self.shares_of(quads, flags))
+
     def whole(self, design: DesignRecord) -> tuple[list[list[list[int]]], int]:
         """Counts of all quads, by zeros and by which facts are right; and the solver's count."""
         return self._core.whole([bool(design.get(option)) for option in DESIGN_OPTIONS])
+
+
+def as_wins(shares: pl.DataFrame) -> pl.DataFrame:
+    """From the shares of wins, of losses and of either: that of wins, with draws as halves."""
+    value, variance = pl.col("value"), pl.col(VARIANCES)
+    # The variance of a difference follows from those of its two parts and of their sum.
+    of_difference = 2 * variance.get(0) + 2 * variance.get(1) - variance.get(2)
+    halved = (1 + value.get(0) - value.get(1)) / 2, (of_difference / 4).clip(0)
+    return shares.with_columns(halved).drop("metric").head(1)
 
 
 def _frame(scorer: _core.Scorer, names: Sequence[str], labels: pl.Series | None) -> pl.DataFrame:

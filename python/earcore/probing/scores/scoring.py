@@ -3,7 +3,7 @@
 import polars as pl
 
 from earcore.core.errors import InputError
-from earcore.core.intervals import over_facts
+from earcore.core.intervals import with_intervals
 from earcore.core.options import checks_keywords
 from earcore.probing.scores.exact import ExactScores
 from earcore.probing.scores.judge import Judge
@@ -30,9 +30,9 @@ def score(
 
     Returns:
         metric, value and n, after the group's column if there is one; and `low` and `high`, the
-        95% interval for where the value would lie on other facts of the same kind.
+        95% interval for where the value would lie on other subjects and elements of the same kind.
     """
-    return over_facts(Judge(facts, tolerance).shares(quads, by))
+    return with_intervals(Judge(facts, tolerance).shares(quads, by))
 
 
 def score_space(space: Space, facts: TableSource) -> pl.DataFrame:

@@ -1,0 +1,113 @@
+"""What a model's comparisons go by: its own values, position, or a kept column.
+
+For each quad, a cue points to `more` (1), to `less` (-1) or to neither (0).
+"""
+
+import polars as pl
+
+from earcore.core.intervals import with_intervals
+from earcore.core.schema import FACT_NAMES, QUAD_NAMES
+from earcore.probing.analyses.debiasing import sign_of
+from earcore.probing.prompts import Form, Forms
+from earcore.probing.runs.run import Run
+from earcore.probing.template import Template
+
+OWN_VALUES, POSITION = "own values", "position"
+MOST_QUADS = 200_000
+
+
+def favouring_first(template: Template) -> str:
+    """The relation that a model gives by picking the first name, or by saying yes."""
+    return "less" if {"{subject_a}", "yes"} & set(template.answers.get("less", ())) else "more"
+
+
+def some_quads(quads: pl.LazyFrame, size: int) -> pl.LazyFrame:
+    """Of very many quads, a random part that keeps each with its mirror."""
+    if size <= MOST_QUADS:
+        return quads
+    first, second = (pl.struct(subject=f"subject_{s}", element=f"element_{s}") for s in "ab")
+    return quads.filter((first.hash(0) ^ second.hash(0)) % -(-size // MOST_QUADS) == 0)
+
+
+class Cues:
+    """The quads of a run's first repeat, with what the model `said` and where the cues point."""
+
+    def __init__(self, run: Run, quads: pl.DataFrame, said: pl.Expr) -> None:
+        self._judge = run.judges[0][0]
+        facts = run.answered[0][0]
+        kept = run.manifest["knowledge_base"].get("kept", [])
+        kept = [name for name in kept if name in facts and facts[name].dtype.is_numeric()]
+        columns = [name for name in (*QUAD_NAMES, "answer", "weight") if name in quads]
+        rows = quads.select(*columns, said=said, truth=sign_of("relation")).drop_nulls("said")
+        self.quads = rows if "weight" in rows else rows.with_columns(weight=1.0)
+        self.signs = _signs(Forms.of_run(run.manifest), facts, self.quads, kept)
+        """A column for each cue."""
+
+    def followed(self) -> pl.DataFrame:
+        """How often the answer follows each cue, with the other cues held equal."""
+        each = []
+        for cue in self.signs.columns:
+            weights = self.quads["weight"] * self._balance(cue)
+            wins = (self.quads["said"] * self.signs[cue]).filter(weights > 0)
+            balanced = self.quads.with_columns(weight=weights).filter(weights > 0)
+            each.append(self._judge.share_of_wins(balanced, wins))
+        shares = with_intervals(pl.concat(each))
+        return shares.select(pl.Series("cue", self.signs.columns), pl.all(), chance=0.5)
+
+    def _balance(self, cue: str) -> pl.Series:
+        """Overlap weights: among quads alike in the other cues, each side of this one weighs alike.
+
+        A model that goes by those others then follows this cue exactly half of the time. The truth
+        is held equal too, so that a model is not said to take a shortcut for being right.
+        """
+        others = [self.signs[name] for name in self.signs.columns if name != cue]
+        others += [] if cue == OWN_VALUES else [self.quads["truth"]]
+        side = self.signs[cue]
+        if cue == POSITION:
+            # Position never changes sides, so each pattern is set against its mirror image.
+            side = pl.select(
+                pl.coalesce(pl.lit(own).replace(0, None) for own in others)
+            ).to_series()
+            others = [own * side for own in others]
+        rows = pl.DataFrame({str(i): own for i, own in enumerate(others)})
+        alike, weight = rows.columns, pl.col("weight") * pl.col("side").abs()
+        opposite = 1 - weight.sum().over(*alike, "side") / weight.sum().over(alike)
+        balance = (opposite * pl.col("side").abs()).fill_nan(0).fill_null(0.5)
+        rows = rows.with_columns(side=side, weight=self.quads["weight"])
+        return rows.select(balance.round(12)).to_series()
+
+    def disagreements(self) -> pl.DataFrame:
+        """Where a cue and the model's own values point opposite ways, how often it follows each."""
+        each = []
+        for cue in self.signs.drop(OWN_VALUES).columns:
+            is_opposed = self.signs[cue] * self.signs[OWN_VALUES] == -1
+            wins = (self.quads["said"] * self.signs[cue]).filter(is_opposed)
+            flags = pl.DataFrame({"the cue": wins == 1, OWN_VALUES: wins == -1})
+            shares = with_intervals(self._judge.shares_of(self.quads.filter(is_opposed), flags))
+            each.append(shares.select(pl.lit(cue).alias("cue"), pl.all()))
+        return pl.concat(each).rename({"metric": "follows"})
+
+
+def _signs(forms: Forms, facts: pl.DataFrame, quads: pl.DataFrame, kept: list[str]) -> pl.DataFrame:
+    """Position points to the first name, and a kept column to the name with the higher figure."""
+
+    def with_position(form: Form, own: pl.DataFrame) -> pl.DataFrame:
+        return own.with_columns(position=1 if favouring_first(form.template) == "more" else -1)
+
+    places = facts.select(FACT_NAMES).with_row_index("place")
+    first, second = (
+        quads.select(subject=f"subject_{side}", element=f"element_{side}").join(
+            places, on=FACT_NAMES, how="left", maintain_order="left"
+        )["place"]
+        for side in "ab"
+    )
+
+    def compared(column: str) -> pl.Series:
+        values = facts[column].cast(pl.Float64)
+        return (values[first] - values[second]).sign().fill_nan(0).fill_null(0)
+
+    position = forms.apply(with_position, quads.select(QUAD_NAMES))["position"]
+    signs = {OWN_VALUES: compared("answer"), POSITION: position}
+    for name in kept:
+        signs[f"{name} (kept)" if name in signs else name] = compared(name) * position
+    return pl.DataFrame(signs).cast(pl.Int8)

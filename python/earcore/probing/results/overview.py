@@ -1,0 +1,135 @@
+"""The figures that set all the runs of a report side by side."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import polars as pl
+
+from earcore.probing.analyses.analysis import Analysis
+from earcore.probing.results.paper import space_names
+from earcore.probing.results.table import by_space
+from earcore.probing.results.verdicts import verdicts
+from earcore.probing.runs.labels import distinct_labels
+from earcore.reporting.charts import PERCENT, SHARE, Figure, chart, titled
+
+ORDERED = "Pairs put in the right order"
+BY_GAP = "Accuracy by the gap between the two values"
+CUES = "What the comparisons go by"
+_SERIES = {
+    "solver": "its own two values, compared in code (solver)",
+    "relation": "its answer when asked to compare",
+    "debiased_relation": "its log-probabilities, with bias removed",
+}
+_COLOURS = ("#e07b00", "#1f5fa8", "#2a9d8f")
+_LEGEND = alt.Legend(orient="top", direction="vertical", labelLimit=320, symbolOpacity=1)
+_HEADER = alt.Header(
+    labelOrient="top", labelAnchor="start", labelFontWeight="bold", labelFontSize=12
+)
+# A label breaks at its commas, so that the figure stays narrow enough for a phone.
+_RUNS = alt.Axis(labelExpr="split(datum.label, ', ')", labelLimit=260, ticks=False, domain=False)
+_WIDTH = 300
+
+
+def overview_figures(analyses: Sequence[Analysis]) -> dict[str, Figure]:
+    mains = [verdict.main for verdict in verdicts(analyses)]
+    figures = {ORDERED: _ordered(_stacked(analyses, "scores"))}
+    gaps = _stacked(mains, "by_gap").partition_by("base", as_dict=True)
+    figures |= {f"{BY_GAP}: {base}": _by_gap(own, str(base)) for (base,), own in gaps.items()}
+    figures[CUES] = _cues(_stacked(mains, "shortcuts"))
+    return {title: figure for title, figure in figures.items() if figure is not None}
+
+
+def _stacked(analyses: Sequence[Analysis], frame: str) -> pl.DataFrame:
+    """One of each analysis's frames, with its `base` and its `run`."""
+    known = {analysis.run: analysis for analysis in analyses}
+    spaces = by_space(list(known))
+    return pl.concat(
+        (
+            getattr(known[run], frame).with_columns(base=pl.lit(base), run=pl.lit(label))
+            for base, runs in zip(space_names(spaces), spaces, strict=True)
+            for run, label in zip(runs, distinct_labels(runs), strict=True)
+        ),
+        how="diagonal",
+    )
+
+
+def _of_series(scores: pl.DataFrame) -> tuple[pl.DataFrame, alt.Color]:
+    series = pl.col("metric").replace_strict(_SERIES, default=None)
+    rows = scores.with_columns(series=series).drop_nulls(["series", "value"])
+    shown = {s: c for s, c in zip(_SERIES.values(), _COLOURS, strict=True) if s in rows["series"]}
+    scale = alt.Scale(domain=list(shown), range=list(shown.values()))
+    return rows, alt.Color("series:N", scale=scale, title=None, legend=_LEGEND)
+
+
+def _dots(rows: pl.DataFrame, x: alt.X, colour: alt.Color, series: list[str]) -> alt.LayerChart:
+    """A panel with a row for each run: a dot and an interval for each series, and chance."""
+    base = chart(rows).encode(
+        y=alt.Y("run:N", sort=None, title=None, axis=_RUNS, scale=alt.Scale(paddingInner=0.3)),
+        yOffset=alt.YOffset("series:N", scale=alt.Scale(domain=series)),
+    )
+    shape = alt.Shape("series:N", scale=alt.Scale(domain=series), title=None, legend=_LEGEND)
+    return alt.layer(
+        base.mark_tick(color="#333", size=13, thickness=1.5, opacity=1).encode(x="chance:Q"),
+        base.mark_rule(strokeWidth=1.5, clip=True).encode(x="low:Q", x2="high:Q", color=colour),
+        base.mark_point(filled=True, size=55, opacity=1).encode(x=x, color=colour, shape=shape),
+    ).properties(width=_WIDTH, height=alt.Step(max(11, 30 // len(series))))
+
+
+def _by_base(panel: alt.LayerChart) -> Figure:
+    rows = alt.Row("base:N", sort=None, title=None, header=_HEADER)
+    return panel.facet(row=rows, spacing=10).resolve_scale(y="independent")
+
+
+def _ordered(scores: pl.DataFrame) -> Figure | None:
+    as_solver = pl.col("metric").replace({"solver": None, "ordering": "solver"})
+    rows, colour = _of_series(scores.with_columns(as_solver))
+    if rows.is_empty():
+        return None
+    sized = pl.format("{} (n = {})", "base", pl.col("n").max().over("base"))
+    x = alt.X("value:Q", title="pairs in the right order", scale=SHARE, axis=PERCENT)
+    series = [own for own in _SERIES.values() if own in rows["series"]]
+    panel = _dots(rows.with_columns(base=sized), x, colour, series)
+    notes = ["Lines are 95% intervals. Black ticks mark chance."]
+    solver, halved = (scores.filter(metric=name)["value"] for name in ("solver", "ordering"))
+    notes += ["Own values that tie count as half right."] * bool((halved > solver + 1e-9).any())
+    return titled(_by_base(panel), ORDERED, *notes)
+
+
+def _by_gap(scores: pl.DataFrame, name: str) -> Figure | None:
+    rows, colour = _of_series(scores.sort("gap", maintain_order=True))
+    if rows.is_empty():
+        return None
+    bands = rows["gap"].unique(maintain_order=True).to_list()
+    base = chart(rows).encode(
+        x=alt.X("gap:N", sort=bands, title=None, axis=alt.Axis(labelAngle=-40)), color=colour
+    )
+    value = alt.Y("value:Q", title="pairs in the right order", scale=SHARE, axis=PERCENT)
+    panel = alt.layer(
+        base.mark_area(opacity=0.15).encode(y="low:Q", y2="high:Q"),
+        base.mark_line(point=True).encode(y=value),
+    ).properties(width=170, height=110)
+    order = scores["run"].unique(maintain_order=True).to_list()
+    header = alt.Header(labelExpr="split(datum.label, ', ')", labelLimit=190, labelPadding=4)
+    panels = panel.facet(alt.Facet("run:N", sort=order, title=None, header=header), columns=2)
+    return titled(
+        panels,
+        f"{BY_GAP}: {name}",
+        "Bands are 95% intervals. A tie between own values is right only if it is true.",
+    )
+
+
+def _cues(effects: pl.DataFrame) -> Figure | None:
+    rows = effects.drop_nulls("effect").with_columns(series="cue", chance=0)
+    if rows.is_empty():
+        return None
+    series = rows["series"].unique(maintain_order=True).to_list()
+    scale = alt.Scale(domain=series, scheme="dark2")
+    colour = alt.Color("series:N", scale=scale, title=None, legend=_LEGEND)
+    x = alt.X(
+        "effect:Q",
+        title="effect on the answer (1: always followed; 0: ignored)",
+        scale=alt.Scale(domain=[-1.05, 1.05], nice=False, clamp=True),
+        axis=alt.Axis(tickCount=5),
+    )
+    note = "Positive: for the first name, or the one with the higher figure."
+    return titled(_by_base(_dots(rows, x, colour, series)), CUES, note, "Lines are 95% intervals.")

@@ -1,0 +1,77 @@
+"""Table 1 for readers: plain headings, percentages with their intervals, n and chance."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from earcore.models import methods
+from earcore.probing.analyses.analysis import Analysis
+from earcore.probing.results.summary import interval_note
+from earcore.probing.results.table import by_space, design_name, with_baselines
+from earcore.probing.runs.labels import distinct_labels
+from earcore.probing.runs.run import Run
+
+HEADINGS = {
+    "fact_1": "First fact",
+    "fact_2": "Second fact",
+    "both_facts": "Both facts",
+    "all_facts": "All three",
+    "solver": "Solver",
+    "relation": "Relation",
+    "debiased_relation": "Debiased relation",
+    "entailment": "Entailment",
+    "debiased_entailment": "Debiased entailment",
+}
+_WITH_CHANCE = ("relation", "entailment")
+
+
+def readable_table(analyses: Sequence[Analysis]) -> pl.DataFrame:
+    known = {analysis.run: analysis for analysis in analyses}
+    spaces = by_space(list(known))
+    rows = []
+    for name, runs in zip(space_names(spaces), spaces, strict=True):
+        every = with_baselines(runs)
+        for run, label in zip(every, distinct_labels(every), strict=True):
+            base = {"Base": name} if spaces[1:] else {}
+            rows.append({"Model, prompt": label} | base | _cells(known.get(run) or Analysis(run)))
+    frame = pl.DataFrame(rows, infer_schema_length=None)
+    return frame.select(column for column in frame if not column.is_null().all())
+
+
+def space_names(spaces: Sequence[Sequence[Run]]) -> list[str]:
+    """Each group's base, with its design if that base is in several groups."""
+    bases = [runs[0].manifest["knowledge_base"]["name"] for runs in spaces]
+    return [
+        base if bases.count(base) == 1 else f"{base} ({at}: {design_name(runs[0].manifest)})"
+        for at, (base, runs) in enumerate(zip(bases, spaces, strict=True), 1)
+    ]
+
+
+def _cells(analysis: Analysis) -> dict[str, object]:
+    cells: dict[str, object] = {"n": analysis.run.scores["n"][0]}
+    for metric, heading in HEADINGS.items():
+        score = analysis.score(metric)
+        cells[heading] = score and (
+            f"{100 * score.value:.1f} [{100 * score.low:.0f},{100 * score.high:.0f}]"
+        )
+        if metric in _WITH_CHANCE:
+            chance = score and score.chance
+            cells[f"{heading} chance"] = None if chance is None else f"{100 * chance:.1f}"
+    return cells
+
+
+def caption(analyses: Sequence[Analysis]) -> str:
+    runs = [analysis.run for analysis in analyses]
+    bases = " and ".join(dict.fromkeys(run.manifest["knowledge_base"]["name"] for run in runs))
+    used = dict.fromkeys(run.manifest["model"]["method"] for run in runs)
+    used.pop(methods.BASELINE, None)
+    has_debiased = any(analysis.score("debiased_relation") for analysis in analyses)
+    return (
+        f"Scores on {bases}, as percentages of n comparisons. In brackets: the "
+        f"{interval_note(runs)}. Relation: the comparison is right. All three: so are both facts. "
+        "Solver: the model's own two values are in the right order. Entailment: its comparison "
+        "agrees with its own values. Chance: the score if its comparisons were shuffled."
+        + " Debiased: from the log-probabilities of both orders of a pair; chance is 50."
+        * has_debiased
+        + (f" Method: {'; '.join(used)}." if used else "")
+    )

@@ -1,0 +1,77 @@
+"""The verdict on each model, drawn from all its runs of the same quads."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
+
+from earcore.core.errors import InputError
+from earcore.probing.analyses.analysis import Analysis
+from earcore.probing.analyses.chance import Estimate
+from earcore.probing.analyses.comparing import Common
+from earcore.probing.analyses.conclusion import in_short, is_control, standing, when_told
+from earcore.probing.runs.labels import distinct_labels
+
+
+@dataclass(frozen=True)
+class Verdict:
+    title: str
+    main: Analysis
+    others: list[Analysis]
+    """The same model under other prompts."""
+
+    @property
+    def control(self) -> Analysis | None:
+        return next((other for other in self.others if is_control(other.run)), None)
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        return [*self.main.conclusion, *(" ".join(self._under(other)) for other in self.others)]
+
+    @property
+    def in_short(self) -> str:
+        return " ".join(in_short(own) for own in (self.main, self.control) if own)
+
+    def _under(self, other: Analysis) -> Iterator[str]:
+        if is_control(other.run):
+            yield when_told(other)
+            return
+        if (relation := other.score("relation")) is None:
+            yield f"Under the prompt {other.run.prompt_name}, no quad has all its replies."
+            return
+        yield (
+            f"Under the prompt {other.run.prompt_name} it is right in {relation.value:.0%} "
+            f"{relation.detail}, which is {standing(relation)}."
+        )
+        # Incomplete runs may have no quad in common.
+        with suppress(InputError):
+            consistency = Common(self.main, other).consistency()
+            if same := Estimate.of(consistency):
+                yield (
+                    f"Across this change of {consistency['across'][0]}, its answers mean the same "
+                    f"in {same.value:.0%} {same.detail}."
+                )
+
+
+def verdicts(analyses: Sequence[Analysis]) -> list[Verdict]:
+    """A model's main run is under `question`, or else its first that is not the control."""
+    shared = itemgetter("model", "knowledge_base", "design", "repeats")
+    groups: list[list[Analysis]] = []
+    for analysis in analyses:
+        run = analysis.run
+        for group in groups:
+            is_new_prompt = all(
+                own.run.manifest["prompt"] != run.manifest["prompt"] for own in group
+            )
+            if shared(group[0].run.manifest) == shared(run.manifest) and is_new_prompt:
+                group.append(analysis)
+                break
+        else:
+            groups.append([analysis])
+    for group in groups:
+        group.sort(key=lambda own: (is_control(own.run), own.run.prompt_name != "question"))
+    titles = distinct_labels([group[0].run for group in groups])
+    return [
+        Verdict(title, main, others) for title, (main, *others) in zip(titles, groups, strict=True)
+    ]

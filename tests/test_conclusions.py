@@ -1,0 +1,183 @@
+"""Simulated models whose habits are known, and what earcore concludes about them."""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+
+import earcore
+from earcore.core.schema import RELATION
+from earcore.probing.results.summary import render
+from earcore.probing.runs.labels import distinct_labels
+
+HABITS = {
+    "own values": lambda cues: 3 * cues["own"] + cues["noise"],
+    "page_views": lambda cues: 3 * cues["views"] + cues["noise"],
+    "position": lambda cues: 3 * cues["first"] + cues["noise"],
+    "hidden margin": lambda cues: 3 * cues["own"] + cues["noise"] - 20,
+    "nothing": lambda cues: cues["noise"],
+    "truth": lambda cues: 9 * cues["truth"],
+    "hidden truth": lambda cues: cues["truth"] - 20,
+}
+
+
+@cache
+def asked(kb, prompt, **design):
+    return earcore.probe(kb, "baseline:random", prompt=prompt, quiet=True, **design)
+
+
+def simulated(habit, seed=0, kb="countries", prompt="question", logprobs=True, **design):
+    """A model whose own values are rough, and whose margin for `more` follows its habit."""
+    blank, draws = asked(kb, prompt, **{"sample": 400} | design), np.random.default_rng(seed)
+    noise = draws.normal(0, 1, len(blank.facts))
+    rough = pl.col("value") + 30 * noise if kb == "births" else pl.col("value") * np.exp(noise)
+    facts = blank.facts.with_columns(answer=rough.round())
+
+    def compared(column):
+        values = dict(facts["subject", column].rows())
+        pairs = blank.quads["subject_a", "subject_b"].rows()
+        return np.sign([values[a] - values[b] for a, b in pairs])
+
+    first = -1 if kb == "births" or prompt == "which-smaller" else 1
+    cues = {"own": compared("answer"), "truth": compared("value"), "first": first}
+    cues |= {"views": first * compared("page_views"), "noise": draws.normal(0, 1.5, blank.size)}
+    margin = pl.lit(pl.Series(HABITS[habit](cues), dtype=pl.Float64))
+    quads = blank.quads.with_columns(answer=(2 * (margin > 0)).cast(pl.UInt8).cat.to(RELATION))
+    if logprobs:
+        quads = quads.with_columns(
+            logprobs=pl.struct(less=-margin / 2, same=-np.inf, more=margin / 2)
+        )
+    model = {"name": "simulated", "method": "options scored"}
+    return earcore.Run(blank.manifest | {"model": model}, facts, quads)
+
+
+@pytest.mark.parametrize("kb", ["countries", "births"])
+@pytest.mark.parametrize("habit", list(HABITS)[:5])
+def test_each_habit_gets_exactly_its_diagnosis(habit, kb):
+    analysis = earcore.analyse(simulated(habit, kb=kb))
+    assert analysis.goes_by == ([] if habit == "nothing" else [habit])
+    assert ("knowledge" in analysis.findings["finding"]) == (habit == "own values")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kb", ["countries", "births"])
+@pytest.mark.parametrize("habit", ["own values", "page_views", "position", "nothing"])
+def test_the_regression_finds_each_habit(habit, kb):
+    effects = earcore.analyse(simulated(habit, kb=kb)).shortcuts
+    assert effects["cue"].to_list() == ["own values", "position", "page_views"]
+    found = effects.filter((pl.col("low") > 0) | (pl.col("high") < 0))
+    assert found["cue"].to_list() == ([] if habit == "nothing" else [habit])
+    assert (found["effect"] > 0.8).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sample", [60, 400])
+def test_a_random_model_seldom_gets_a_finding(sample):
+    analyses = [earcore.analyse(simulated("nothing", seed, sample=sample)) for seed in range(100)]
+    assert sum(bool(own.goes_by or len(own.findings)) for own in analyses) <= 10
+    excludes_zero = (pl.col("low") > 0) | (pl.col("high") < 0)
+    assert sum(own.shortcuts.select(excludes_zero.any()).item() for own in analyses) <= 10
+
+
+def test_being_right_is_not_taken_for_a_shortcut():
+    analysis = earcore.analyse(simulated("truth", sample=2000))
+    assert analysis.goes_by == ["own values"]
+    assert "luck" in analysis.findings["finding"]
+
+
+def test_disagreements_are_plain_shares():
+    rows = earcore.analyse(simulated("page_views")).disagreements.filter(cue="page_views")
+    assert dict(rows["follows", "value"].rows()) == pytest.approx(
+        {"the cue": 0.98, "own values": 0.02}, abs=0.03
+    )
+
+
+def test_debiased_scores_equal_a_plain_count():
+    run = simulated("hidden margin")
+    # One pair ties, and another has log-probabilities for one order only.
+    (a, b), (c, d) = run.quads.filter(pl.col("subject_a") < pl.col("subject_b"))[
+        "subject_a", "subject_b"
+    ].rows()[:2]
+    is_tied = pl.col("subject_a").is_in([a, b]) & pl.col("subject_b").is_in([a, b])
+    logprobs = pl.when(is_tied).then(pl.struct(less=-1.0, same=-np.inf, more=-2.0))
+    is_kept = (pl.col("subject_a") != c) | (pl.col("subject_b") != d)
+    quads = run.quads.with_columns(logprobs=logprobs.when(is_kept).then("logprobs"))
+    margins = {
+        (x, y): own["more"] - own["less"]
+        for x, y, own in quads.drop_nulls("logprobs")["subject_a", "subject_b", "logprobs"].rows()
+    }
+    row = earcore.table(earcore.Run(run.manifest, run.facts, quads)).row(0, named=True)
+    for metric, column in (("debiased_relation", "value"), ("debiased_entailment", "answer")):
+        values = dict(run.facts["subject", column].rows())
+        credits = [
+            (1 + np.sign(margin - margins[y, x])) / 2
+            for (x, y), margin in margins.items()
+            if (y, x) in margins and values[x] > values[y]
+        ]
+        assert credits.count(0.5) == 1
+        assert (row[metric], row[f"{metric}_n"]) == (pytest.approx(np.mean(credits)), len(credits))
+    assert row["relation"] == row["chance_relation"] == 0.5
+    assert earcore.table(simulated("nothing", logprobs=False))["debiased_relation"].is_null().all()
+
+
+def test_a_constant_answer_does_not_pass_for_an_inability_to_compare():
+    plain, control = simulated("position"), simulated("hidden truth", prompt="control")
+    outcomes = dict(earcore.recall_or_comparison(plain, control)["outcome", "value"].rows())
+    assert outcomes["fails to compare"] == 0
+    assert "a bias for one answer hides that" in render([plain, control])
+    assert "no ability to compare" in render([plain, simulated("position", prompt="control")])
+
+
+def test_the_verdict_opens_and_closes_the_output():
+    run = simulated("position")
+    lines, solver = render([run]).splitlines(), earcore.analyse(run).score("ordering").value
+    known = f"Its own values order {solver:.0%} of the pairs correctly"
+    assert known in lines[1]
+    assert lines[-1].strip().startswith(f"{known}, but its comparisons are at chance")
+    assert "picks the first name" in render([simulated("position", kb="births")])
+
+
+@pytest.mark.parametrize(("habit", "same"), [("truth", 1), ("position", 0)])
+def test_consistency_across_polarity_and_wording(habit, same):
+    larger, smaller, whether = (
+        simulated(habit, prompt=prompt) for prompt in ("question", "which-smaller", "is-larger")
+    )
+    across, value = earcore.compare(larger, smaller).consistency.row(0)[:2]
+    assert (across, value) == ("polarity", pytest.approx(same, abs=0.08))
+    assert earcore.compare(larger, whether).consistency["across"][0] == "wording"
+    assert "change of polarity" in render([larger, smaller])
+
+
+@pytest.mark.parametrize("design", [{"sample": None}, {"sample": 900, "stratify": "gap"}])
+def test_a_comparison_keeps_the_weights_of_a_stratified_sample(design):
+    first = simulated("own values", sample=600, stratify="gap")
+    second = simulated("truth", **design)
+    row = earcore.compare(second, first).scores.filter(metric="relation").row(0, named=True)
+    assert row["difference"] == pytest.approx(earcore.table(first)["relation"][0] - 1)
+    assert abs(row["second"] - (first.quads["answer"] == first.quads["relation"]).mean()) > 0.05
+
+
+def test_a_comparison_admits_what_it_cannot_know():
+    run = simulated("own values")
+    assert (earcore.compare(run, run).scores["high"] > 0.01).all()
+    few = earcore.compare(run, simulated("truth", sample=2))
+    assert "only 2 quads in common" in repr(few)
+    assert (few.scores["high"] - few.scores["low"] >= 1).all()
+
+
+def test_runs_of_one_model_are_told_apart():
+    runs = [simulated("truth"), simulated("truth", sample=60), simulated("nothing", sample=60)]
+    assert distinct_labels(runs) == [
+        "simulated, question (sample 400)",
+        "simulated, question (sample 60) #1",
+        "simulated, question (sample 60) #2",
+    ]
+    assert earcore.table(runs)["label"].is_unique().all()
+
+
+def test_the_reference_is_the_first_made_or_the_one_named(cli):
+    earcore.probe_all("polygons", ["baseline:random", "baseline:majority"], out="runs", quiet=True)
+    assert "First:  baseline:random" in cli("compare", "runs").stdout
+    assert "First:  baseline:majority" in cli("compare", "runs", "--reference", "major").stdout
+    assert "must match one" in cli("compare", "runs", "--reference", "baseline").stderr
