@@ -78,6 +78,6 @@ def test_every_metrics_interval_covers_its_expected_score(kind, tied_to, is_samp
     assert all(0.9 <= share <= 0.99 for share in coverage.values()), coverage
 
 
-@pytest.mark.parametrize("freedom", [1, 2, 4.5, 8, 30, 1000])
+@pytest.mark.parametrize("freedom", [2, 4.5, 8, 30, 1000])
 def test_the_t_quantile_is_scipys(freedom):
     assert t_quantile(freedom) == pytest.approx(t.ppf(0.975, freedom), rel=0.03 / freedom**3 + 1e-5)

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from earcore.probing.analyses.analysis import Analysis
 
 HIDDEN_MARGIN = "hidden margin"
-WIDEST_AT_CHANCE = 0.25  # an interval that is wider says too little to call a score "at chance"
+STRONG = 0.75  # the share of answers that follow a cue
+NEAR_CHANCE = 0.15  # a score is "at chance" only if its whole interval lies this near to it
 
 
 def values_of(run: Run) -> str:
@@ -64,9 +65,9 @@ def standing(score: Estimate) -> str:
         return "above chance"
     if score.is_below_chance:
         return "below chance"
-    is_near = score.chance is not None and score.low <= score.chance + 1e-9 <= score.high + 2e-9
-    is_known = is_near and score.high - score.low <= WIDEST_AT_CHANCE
-    return "at chance" if is_known else "not clearly different from chance"
+    distances = [end - (score.chance or 0) for end in (score.low, score.high)]
+    is_near = -NEAR_CHANCE <= distances[0] <= 1e-9 and -1e-9 <= distances[1] <= NEAR_CHANCE
+    return "at chance" if is_near else "not clearly different from chance"
 
 
 def conclusion(analysis: "Analysis") -> list[str]:
@@ -95,19 +96,25 @@ def in_short(analysis: "Analysis") -> str:
     known = f"Its own {values} order {solver.value:.0%} of the pairs correctly"
     known += "" if solver.beats_chance else f", which is {standing(solver)}"
     link = "but" if solver.beats_chance != relation.beats_chance else "and"
-    cues = " and ".join(
-        f"its own {values}" if cue == OWN_VALUES else cue
-        for cue in analysis.goes_by
-        if cue != HIDDEN_MARGIN
-    )
-    follows = (
-        f"They go by {cues}." if cues else f"They do not clearly follow from its own {values}."
-    )
+    return f"{known}, {link} its comparisons are {compared}. {' '.join(_followed(analysis))}"
+
+
+def _followed(analysis: "Analysis") -> Iterator[str]:
+    own, entailment = f"its own {values_of(analysis.run)}", analysis.score("entailment")
+    if OWN_VALUES in analysis.goes_by and entailment:
+        how = "" if entailment.value >= STRONG else " only weakly"
+        yield f"They follow {own}{how} ({entailment.value:.0%}, chance {entailment.chance:.0%})."
+    else:
+        yield f"They do not clearly follow {own}."
+    said = _pulls(analysis.cues)
+    for cue, pull in (_pulls(analysis.debiased_cues) | said).items():
+        if cue != OWN_VALUES and cue in analysis.goes_by:
+            share = max(pull.value, 1 - pull.value)
+            how = "strongly" if share >= STRONG else "somewhat"
+            who = "They" if cue in said else "Its log-probabilities"
+            yield f"{who} go {how} by {cue} ({share:.0%}, chance 50%)."
     if HIDDEN_MARGIN in analysis.goes_by:
-        follows += " A bias for one answer hides log-probabilities that do better than chance."
-    elif cues and OWN_VALUES not in analysis.goes_by:
-        follows = f"They go by {cues}, rather than by its own {values}."
-    return f"{known}, {link} its comparisons are {compared}. {follows}"
+        yield "But a bias for one answer hides log-probabilities that do better than chance."
 
 
 def when_told(control: "Analysis") -> str:

@@ -97,7 +97,7 @@ def _of_habits(analysis: "Analysis") -> Iterator[Finding]:
     for name in habits.keys() & {"near-constant"} or habits:
         relation, true = habits[name]
         share = Estimate.of(analysis.said, relation=relation)
-        if share and not share.low <= true <= share.high:
+        if share and (share.value in (0, 1) or not share.low <= true <= share.high):
             yield name, (
                 f"Its answer is “{relation}” in {share.value:.0%} of the quads {share.detail}, "
                 f"and {true:.0%} call for that."

@@ -131,8 +131,8 @@ def as_wins(shares: pl.DataFrame) -> pl.DataFrame:
     """From the shares of wins, of losses and of either: that of wins, with draws as halves."""
     value, variance = pl.col("value"), pl.col(VARIANCES)
     # The variance of a difference follows from those of its two parts and of their sum.
-    of_difference = 2 * variance.get(0) + 2 * variance.get(1) - variance.get(2)
-    halved = (1 + value.get(0) - value.get(1)) / 2, (of_difference / 4).clip(0)
+    of_difference = (variance.get(0) + variance.get(1)) * 2 - variance.get(2)
+    halved = (value.get(0) - value.get(1) + 1) / 2, (of_difference / 4).clip(0)
     return shares.with_columns(halved).drop("metric").head(1)
 
 
