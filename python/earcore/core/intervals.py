@@ -13,6 +13,9 @@ import polars as pl
 Z = NormalDist().inv_cdf(0.975)
 # With fewer subjects their variance cannot be estimated. Fewer elements are taken as given.
 FEWEST_CLUSTERS = 2.5
+# A few clusters that happen to be alike understate their variance just when the score is most
+# extreme. This allowance was set by simulation, so that nine subjects give a coverage of 90%.
+SKEW_ALLOWANCE = 8
 VARIANCES = ("by_quad", "by_pair", "by_fact", "by_subject", "by_element")
 ENDS = pl.Schema({"low": pl.Float64, "high": pl.Float64})
 
@@ -47,7 +50,7 @@ class Share(NamedTuple):
     def variance(self) -> tuple[float, float]:
         """The variance over other subjects, elements and samples, and its degrees of freedom."""
         # Each kind of cluster holds the variance of the facts, and counts a pair more than once.
-        of_facts = max(self.by_pair, self.by_fact * (1 + 4 / self.facts) - self.by_pair)
+        of_facts = max(self.by_pair, self.by_fact - self.by_pair)
         kinds = [
             (self.by_subject, self.subjects, self.subjects_a_quad),
             (self.by_element, self.elements, self.elements_a_quad),
@@ -56,6 +59,8 @@ class Share(NamedTuple):
         for total, clusters, times_counted in kinds:
             if clusters >= FEWEST_CLUSTERS:
                 excess = max(0, total - max(0, times_counted - 1) * self.by_pair - of_facts)
+                if excess:
+                    excess *= 1 + SKEW_ALLOWANCE / (clusters - 1) * excess / (excess + of_facts)
                 variance += excess
                 uncertainty += excess**2 / (clusters - 1)
         # Satterthwaite's rule: a part that rests on few clusters makes the whole less certain.
