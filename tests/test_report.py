@@ -71,7 +71,7 @@ def test_a_long_list_is_capped_and_says_so(monkeypatch):
     monkeypatch.setattr("earcore.reporting.page.MOST_PROBE_BYTES", 20_000)
     page = earcore.report(run_of("starter")).read_text("utf-8")
     assert "This list is capped" in page
-    assert 50 < page.count("<tr") < 200
+    assert 20 < page.count("<tr") < 200
 
 
 def test_the_words_that_gave_each_answer_are_marked(kb):

@@ -125,7 +125,7 @@ def clustered_share(hits: pl.Series, clusters: pl.Series) -> pl.DataFrame:
         rows = pl.DataFrame({"hits": hits.cast(pl.Float64), "cluster": clusters})
         sums = rows.group_by("cluster", maintain_order=True).agg(pl.col("hits").sum(), pl.len())
         row = (*clustered_ratio(sums["hits"], sums["len"]), n)
-    schema = pl.Schema({"value": pl.Float64, **ENDS, "n": pl.Int64})
+    schema = pl.Schema([("value", pl.Float64), *ENDS.items(), ("n", pl.Int64)])
     return pl.DataFrame([row], schema, orient="row")
 
 

@@ -18,8 +18,11 @@ SHARE = alt.Scale(domain=[0, 1])
 PERCENT = alt.Axis(format="%", tickCount=5)
 WIDTH = 240
 _STYLE = {
+    # Text is measured in the first font. The padding allows for a viewer that has a wider one.
+    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
+    "padding": {"left": 16, "right": 16, "top": 4, "bottom": 4},
     "axis": {"labelFontSize": 11, "titleFontWeight": "normal"},
-    "legend": {"labelFontSize": 11},
+    "legend": {"labelFontSize": 11, "columnPadding": 20},
     "title": {"subtitleFontSize": 11, "subtitleColor": "#525c6b"},
     "view": {"stroke": None},
 }

@@ -99,7 +99,7 @@ def _latex(text: str) -> str:
     """A character that would stop pdfLaTeX is given by its code point."""
 
     def settable(sign: str) -> str:
-        letter, *accents = unicodedata.normalize("NFD", sign)
+        letter, *accents = list(unicodedata.normalize("NFD", sign))
         is_latin = sign < "\u0180" and letter.isascii() and set(accents) <= set(_ACCENTS)
         return sign if is_latin or sign in "ßæÆøØłŁçÇ±°" else f"[U+{ord(sign):04X}]"
 

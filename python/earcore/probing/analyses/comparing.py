@@ -22,11 +22,8 @@ from earcore.probing.runs.run import Run, as_run
 from earcore.tables.text import grid
 
 FEWEST_COMMON = 30
-_SCORES = pl.Schema(
-    {"metric": pl.String}
-    | dict.fromkeys(["first", "second", "difference"], pl.Float64)
-    | {**ENDS, "n": pl.Int64}
-)
+_FIGURES = dict.fromkeys(["first", "second", "difference", *ENDS], pl.Float64)
+_SCORES = pl.Schema([("metric", pl.String), *_FIGURES.items(), ("n", pl.Int64)])
 
 
 @dataclass(frozen=True, repr=False)

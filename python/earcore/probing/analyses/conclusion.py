@@ -107,7 +107,7 @@ def _followed(analysis: "Analysis") -> Iterator[str]:
     else:
         yield f"They do not clearly follow {own}."
     said = _pulls(analysis.cues)
-    for cue, pull in (_pulls(analysis.debiased_cues) | said).items():
+    for cue, pull in (said | _pulls(analysis.debiased_cues) | said).items():
         if cue != OWN_VALUES and cue in analysis.goes_by:
             share = max(pull.value, 1 - pull.value)
             how = "strongly" if share >= STRONG else "somewhat"
@@ -186,7 +186,7 @@ def cue_sentences(analysis: "Analysis", only: str | None = None) -> dict[str, st
     """A sentence for each thing that the comparisons go by, other than the model's own values."""
     said, margins = _pulls(analysis.cues), _pulls(analysis.debiased_cues)
     values, sentences = values_of(analysis.run), {}
-    for cue, pull in (margins | said).items():
+    for cue, pull in (said | margins | said).items():
         if only not in (None, cue) or (cue == OWN_VALUES and pull.beats_chance):
             continue
         is_with, share = pull.beats_chance, pull if pull.beats_chance else pull.opposite()

@@ -93,5 +93,6 @@ def bias(facts: pl.DataFrame) -> pl.DataFrame:
         chance = (all_agreeing - each["agreeing"].sum()) / across if across else None
         value, *ends = clustered_ratio(*each["agreeing", "within"]) if len(each) else (None,) * 3
         rows.append((by, value, chance, len(wrong), *ends))
-    schema = {"by": pl.String, "value": pl.Float64, "chance": pl.Float64, "n": pl.Int64, **ENDS}
+    schema = pl.Schema({"by": pl.String, "value": pl.Float64, "chance": pl.Float64, "n": pl.Int64})
+    schema.update(ENDS)
     return pl.DataFrame(rows, schema, orient="row")

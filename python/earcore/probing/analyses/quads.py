@@ -82,9 +82,12 @@ def transitivity(quads: pl.DataFrame) -> pl.DataFrame:
     value = impossible / triples if triples else None
     # Triples overlap, so that they count for no more than the facts in them.
     ends = (None, None) if value is None else wilson(value, min(triples, facts.n_unique()))
-    schema = {"metric": pl.String, "value": pl.Float64, "n": pl.Int64, "sampled": pl.Boolean}
+    schema = pl.Schema(
+        {"metric": pl.String, "value": pl.Float64, "n": pl.Int64, "sampled": pl.Boolean}
+    )
+    schema.update(ENDS)
     row = ("intransitive", value, triples, is_sample, *ends)
-    return pl.DataFrame([row], schema | ENDS, orient="row")
+    return pl.DataFrame([row], schema, orient="row")
 
 
 def confusion(quads: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 from earcore.core.intervals import ENDS, FEWEST_CLUSTERS
 from earcore.probing.analyses.cues import Cues
 
-_SCHEMA = pl.Schema({"cue": pl.String, "effect": pl.Float64, **ENDS, "n": pl.Int64})
+_SCHEMA = pl.Schema([("cue", pl.String), ("effect", pl.Float64), *ENDS.items(), ("n", pl.Int64)])
 
 
 def shortcuts(cues: Cues) -> pl.DataFrame:

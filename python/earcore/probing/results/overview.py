@@ -103,7 +103,7 @@ def _by_gap(scores: pl.DataFrame, name: str) -> Figure | None:
     base = chart(rows).encode(
         x=alt.X("gap:N", sort=bands, title=None, axis=alt.Axis(labelAngle=-40)), color=colour
     )
-    value = alt.Y("value:Q", title="pairs in the right order", scale=SHARE, axis=PERCENT)
+    value = alt.Y("value:Q", title="pairs right", scale=SHARE, axis=PERCENT)
     panel = alt.layer(
         base.mark_area(opacity=0.15).encode(y="low:Q", y2="high:Q"),
         base.mark_line(point=True).encode(y=value),
@@ -114,7 +114,7 @@ def _by_gap(scores: pl.DataFrame, name: str) -> Figure | None:
     return titled(
         panels,
         f"{BY_GAP}: {name}",
-        "Bands are 95% intervals. A tie between own values is right only if it is true.",
+        "Bands are 95% intervals. Here a false tie counts as wrong.",
     )
 
 
@@ -131,5 +131,5 @@ def _cues(effects: pl.DataFrame) -> Figure | None:
         scale=alt.Scale(domain=[-1.05, 1.05], nice=False, clamp=True),
         axis=alt.Axis(tickCount=5),
     )
-    note = "Positive: for the first name, or the one with the higher figure."
+    note = "Positive: for the first name, or the higher figure."
     return titled(_by_base(_dots(rows, x, colour, series)), CUES, note, "Lines are 95% intervals.")

@@ -6,6 +6,7 @@ import polars as pl
 
 from earcore.models import methods
 from earcore.probing.analyses.analysis import Analysis
+from earcore.probing.metrics import METRICS
 from earcore.probing.results.summary import interval_note
 from earcore.probing.results.table import by_space, design_name, with_baselines
 from earcore.probing.runs.labels import distinct_labels
@@ -49,7 +50,7 @@ def space_names(spaces: Sequence[Sequence[Run]]) -> list[str]:
 
 def _cells(analysis: Analysis) -> dict[str, object]:
     cells: dict[str, object] = {"n": analysis.run.scores["n"][0]}
-    for metric, heading in HEADINGS.items():
+    for metric, heading in (HEADINGS | {m: m for m in METRICS if m not in HEADINGS}).items():
         score = analysis.score(metric)
         cells[heading] = score and (
             f"{100 * score.value:.1f} [{100 * score.low:.0f},{100 * score.high:.0f}]"

@@ -86,6 +86,10 @@ def _section(
     )
 
 
+def _number(column: str) -> pl.Expr:
+    return pl.col(column).cast(pl.String).str.strip_suffix(".0")
+
+
 def _listed(analysis: Analysis, most: int) -> pl.DataFrame:
     run = analysis.run
     value = value_column(run.facts.columns)
@@ -98,18 +102,18 @@ def _listed(analysis: Analysis, most: int) -> pl.DataFrame:
     )
     facts = at_most(run.facts, max(most // 4, most - run.size)).with_columns(
         verdict=f"{value}: " + verdict.otherwise(pl.col("status").cast(pl.String)),
-        truth=value,
+        truth=_number(value),
         names=pl.concat_str("subject", "element", separator=", "),
     )
     keys = [*QUAD_NAMES, "repeat"]
     chosen = at_most(analysis.verdicts, most - len(facts)).select(*keys, "verdict")
     quads = run.scan.join(chosen.lazy(), on=keys, maintain_order="left").collect().with_columns(
         verdict="relation: " + pl.col("verdict").cast(pl.String),
-        truth=pl.format("{} ({} against {})", "relation", f"{value}_a", f"{value}_b"),
+        truth=pl.format("{} ({} against {})", "relation", *(_number(f"{value}_{s}") for s in "ab")),
         names=pl.concat_str(QUAD_NAMES, separator=", "),
     )  # fmt: skip
     shown = {
         "prompt": pl.coalesce("sentence", "names"),
-        "answer": pl.coalesce(pl.col("answer", "status").cast(pl.String)),
+        "answer": pl.coalesce(_number("answer"), pl.col("status").cast(pl.String)),
     }
     return pl.concat(listed(own.with_columns(**shown)) for own in (facts, quads))

@@ -69,6 +69,7 @@ def heading(run: Run) -> list[str]:
     base, quads = manifest["knowledge_base"], run.size // manifest["repeats"]
     whole = f" of {manifest['space']:,}" if manifest.get("space", quads) != quads else ""
     sizes = "{subjects:,} subjects, {elements:,} elements, {listed_facts:,} listed facts"
+    sizes = sizes.replace(" elements", " element") if base["elements"] == 1 else sizes
     forms = Forms.of_run(manifest)
     zeros = f", {base['inferred_zeros']:,} inferred zeros" if forms.counts else ""
     return [
