@@ -273,3 +273,12 @@ def test_bad_arguments_are_named():
         earcore.canonicalise(["1"], answers={"fewer": ["no"]})
     with pytest.raises(InputError, match="must be a list of words"):
         earcore.canonicalise(["1"], answers={"less": "no"})
+
+
+def test_an_apology_is_not_the_title_sorry():
+    names = ["Sorry by Madonna", "year", "Yellow by Coldplay", "year"]
+    probes = pl.DataFrame({"reply": ["Sorry, I don't know.", "Sorry."]}).with_columns(
+        pl.lit(name).alias(column) for column, name in zip(QUAD_NAMES, names, strict=True)
+    )
+    answers = {"less": ["{subject_a}"], "more": ["{subject_b}"]}
+    assert read_answers(probes, "relation", answers=answers)["answer"].to_list() == [None, "less"]

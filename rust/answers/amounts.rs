@@ -47,11 +47,11 @@ pub struct Amounts<'a> {
 }
 
 impl<'a> Amounts<'a> {
-    pub fn new(probe: &'a Probe, units: Option<&'a Units>) -> Self {
+    pub fn new(probe: &'a Probe, units: Option<&'a Units>, reply: &Sentence) -> Self {
         Self {
             probe,
             units,
-            owners: Owners::new(probe, units.is_some()),
+            owners: Owners::new(probe, units.is_some(), reply),
             converted: None,
         }
     }

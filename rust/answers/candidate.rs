@@ -1,6 +1,6 @@
 //! A value that a reply offers, and how well it answers the probe.
 
-use super::clauses::{Role, is_hypothetical, modal_before};
+use super::clauses::{Role, is_hypothetical, is_supposed};
 use super::sentences::Sentence;
 use crate::relation::Relation;
 use std::ops::Range;
@@ -77,10 +77,7 @@ impl Candidate {
             Role::Main => (Fit::Direct, Standing::Stated),
             Role::Contrast => (Fit::Sure, Standing::Contrasted),
             Role::Conclusion => (Fit::Direct, Standing::Concluded),
-            // `If it lost one, it would have 7.`
-            Role::Support if modal_before(sentence, words.start, &["would", "could"]) => {
-                (Fit::Stray, Standing::Stated)
-            }
+            Role::Support if is_supposed(sentence, words.start) => (Fit::Stray, Standing::Stated),
             Role::Support | Role::Bracketed => (Fit::Loose, Standing::Stated),
             Role::Unclaimed => (Fit::Stray, Standing::Stated),
         };

@@ -109,7 +109,15 @@ pub fn is_hypothetical(sentence: &Sentence, words: &Range<usize>) -> bool {
         || sentence.spells(next, &["if", "when"]) && !sentence.spells(next + 1, &["compared"])
 }
 
-pub fn modal_before(sentence: &Sentence, i: usize, modals: &[&str]) -> bool {
+/// `If it lost one, that would leave 7`, but not `If I had to guess, I would say 8`.
+pub fn is_supposed(sentence: &Sentence, i: usize) -> bool {
+    (sentence.clause_start(i)..i).any(|modal| {
+        sentence.spells(modal, &["would", "could"])
+            && !(sentence.follows(modal, SPEAKER) && sentence.is(modal + 1, OPINION))
+    })
+}
+
+fn modal_before(sentence: &Sentence, i: usize, modals: &[&str]) -> bool {
     sentence.spells_before(sentence.skip_back(i, LIGHT | HAVE | IS), modals)
 }
 

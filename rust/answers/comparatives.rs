@@ -30,6 +30,9 @@ impl Comparative<'_> {
         if is_idiom(sentence, at) || self.is_in_other_respect() || self.is_of_other_noun() {
             return None;
         }
+        if denies_both_ways(sentence, at) {
+            return Some(Same);
+        }
         // `outnumbered by`
         let is_passive = sentence.is(at, TRANSITIVE) && sentence.spells(at + 1, &["by"]);
         let said = if is_passive { said.mirrored() } else { said };
@@ -151,14 +154,47 @@ fn is_idiom(sentence: &Sentence, i: usize) -> bool {
             || (sentence.follows(i, OR) && sentence.follows(i - 1, NUMBER))
             || (sentence.follows(i, IS) && sentence.spells_before(i - 1, &["what"]))
             || sentence.follows(i, SPEAKER)
-            || sentence.spells_before(i, &["know", "knowing", "learn", "explain", "once", "any"]))
+            || is_of_speaker(sentence, i)
+            || sentence.spells_before(
+                i,
+                &["know", "knowing", "learn", "explain", "care", "once", "any"],
+            ))
 }
 
-/// `not more`, `no fewer`, `does not have more`, `was not born before`.
+/// `let me think a bit more`, but not `I think more` or `I'd go with less`.
+fn is_of_speaker(sentence: &Sentence, i: usize) -> bool {
+    let (lead, clause) = (sentence.clause_start(i)..i, sentence.clause(i));
+    let before = sentence.skip_back(i, ADVERB | NUMBER);
+    let is_offered = sentence.follows(before, IS | HAVE | ANSWER | INSTRUCT | TO | AS)
+        || lead
+            .clone()
+            .any(|i| sentence.spells(i, &["mean", "meant", "make", "call"]))
+        || sentence.spells_before(before, &["with", "for", "get", "towards", "toward"])
+        || (sentence.follows(before, OPINION) && !sentence.any(lead.clone(), NOT | WORKING));
+    sentence.any(lead, SPEAKER) && !clause.has(NAME) && !is_offered
+}
+
+/// A reply that opens with `No more, no less`. Later on, that may only stress one count.
+fn denies_both_ways(sentence: &Sentence, i: usize) -> bool {
+    let denial = sentence.skip(i + 1, COMMA | AND);
+    let is_pair = |a, b| sentence.is(i, a) && sentence.is(denial + 1, b);
+    let opens_reply = || {
+        let before = &sentence.text[..sentence.words[0].start];
+        i == 1 && before.rfind(char::is_alphanumeric).is_none()
+    };
+    sentence.follows(i, NO | NOT)
+        && sentence.is(denial, NO | NOT)
+        && (is_pair(MORE, LESS) || is_pair(LESS, MORE))
+        && denial + 2 == sentence.len()
+        && opens_reply()
+}
+
+/// `not more`, `no fewer`, `does not have more`, `neither of them has more`.
 pub fn is_negated(sentence: &Sentence, i: usize) -> bool {
     let before = sentence.skip_back(i, LIGHT | HAVE | IS | EVENT);
     (sentence.follows(before, NOT | NO) && !sentence.follows(before, LISTED))
         || sentence.passes_over(before)
+        || (sentence.is(i, LESS | MORE) && sentence.spells(sentence.clause_start(i), &["neither"]))
 }
 
 /// `as many`, `twice as many`, `not as tall`, `half the number`.
@@ -211,9 +247,16 @@ pub fn says_equal(sentence: &Sentence, i: usize, probe: &Probe) -> bool {
         // `Neither has any.`
         let is_of_element =
             sentence.names_in(value..end) & ELEMENTS != 0 || sentence.spells(value, &["any"]);
-        verb.is_some_and(|verb| sentence.is(verb, HAVE))
+        let has_none = verb.is_some_and(|verb| sentence.is(verb, HAVE))
             && is_of_element
-            && !sentence.any(i..end, COMPARATIVE | NUMBER)
+            && !sentence.any(i..end, COMPARATIVE | NUMBER);
+        // `Neither has more.`, `Neither is larger than the other.`
+        let rest = sentence.skip(value + 1, NAME);
+        let is_unbeaten = verb.is_some_and(|verb| !sentence.any(i + 1..verb, NOT | PLAIN))
+            && sentence.is(value, LESS | MORE)
+            && !sentence.is(value, OF_SIZE | OF_TIME | OF_AGE)
+            && (rest == end || (sentence.is(rest, THAN) && sentence.spells(rest + 2, &["other"])));
+        has_none || is_unbeaten
     } else if sentence.is(i, AUXILIARY) {
         // `A dog has four, and so does a car.`
         sentence.spells_before(i, &["so", "as"])

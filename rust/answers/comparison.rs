@@ -30,6 +30,7 @@ impl<'a> Comparisons<'a> {
         // The values that a `control` sentence states.
         if probe.mentions(NUMBER) {
             sides.note_values(&probe.sentence());
+            sides.forget_last_named();
         }
         Self {
             probe,
@@ -120,13 +121,13 @@ impl<'a> Comparisons<'a> {
             && !word.is(COMPARATIVE)
             && !sentence.is(i + 1, THAN)
             && !sentence.text_of(i).ends_with("er");
-        let (relation, fit) = if word.is(MAY_COMPARE) && says_equal(sentence, i, self.probe) {
-            (Same, Fit::Likely)
+        let (reading, fit) = if word.is(MAY_COMPARE) && says_equal(sentence, i, self.probe) {
+            (Same.into(), Fit::Likely)
         } else if is_label {
             // An option such as `B` has no terms to resolve.
             let fit = unnamed_fit(sentence, i);
             (fit > Fit::Loose && is_last(sentence, i) && !is_negated(sentence, i))
-                .then_some((listed_relation(word), fit))?
+                .then_some((listed_relation(word).into(), fit))?
         } else {
             let said = Comparative {
                 sentence,
@@ -142,16 +143,19 @@ impl<'a> Comparisons<'a> {
         Some(Candidate::new(
             sentence,
             i..i + 1,
-            relation.into(),
+            reading,
             if fills_mask { Fit::Direct } else { fit },
         ))
     }
 
     /// Rule 5: turns what is said of a comparison's first term into a relation of the first fact.
-    fn resolved(&self, sentence: &Sentence, i: usize, said: Relation) -> Option<(Relation, Fit)> {
+    fn resolved(&self, sentence: &Sentence, i: usize, said: Relation) -> Option<(Reading, Fit)> {
         let word = &sentence.words[i];
         let knows_names = self.probe.known != 0;
-        match self.sides.terms(sentence, i) {
+        let resolved = match self.sides.terms(sentence, i) {
+            Terms::Unclear => {
+                return Some((Reading::Nothing, unnamed_fit(sentence, i).min(Fit::Likely)));
+            }
             Terms::Of(Side::A) => Some((said, Fit::Sure)),
             Terms::Of(Side::B) => Some((said.mirrored(), Fit::Sure)),
             // `2 < 3` is taken in the order of the question.
@@ -177,7 +181,8 @@ impl<'a> Comparisons<'a> {
                 Some((listed_relation(word), unnamed_fit(sentence, i)))
             }
             Terms::Unnamed => Some((said, unnamed_fit(sentence, i))),
-        }
+        };
+        resolved.map(|(relation, fit)| (relation.into(), fit))
     }
 }
 

@@ -174,11 +174,7 @@ fn noun_after(sentence: &Sentence, end: usize, probe: &Probe, is_denial: bool) -
     let has_noun = sentence.is(start, PLAIN)
         || sentence.is(start, NAME)
         || (is_denial && sentence.any(start..noun_end, PLAIN));
-    let is_plural = (start..noun_end).any(|i| {
-        sentence.text_of(i).ends_with(['s', 'S'])
-            || sentence.words[i].stem != sentence.words[i].key
-                && sentence.spells(i, &["feet", "teeth"])
-    });
+    let is_plural = (start..noun_end).any(|i| sentence.is_plural(i));
     match () {
         _ if is_denial && sentence.names_in(start..phrase_end) & ELEMENTS != 0 => Noun::Asked,
         _ if has_noun
@@ -212,7 +208,7 @@ fn is_listed(sentence: &Sentence, start: usize, end: usize) -> bool {
     let joins = |first_end: usize, second: usize| {
         let joint = noun(first_end).end;
         let is_qualified = sentence.is(first_end, PLAIN) && sentence.is(second + 1, PLAIN);
-        let is_other = sentence.text_of(joint - 1).ends_with('s') && !is_of_element(first_end);
+        let is_other = sentence.is_plural(joint - 1) && !is_of_element(first_end);
         let is_alike = (is_of_element(second + 1) && !is_other)
             || (is_qualified && is_of_element(first_end))
             || (joint == first_end && sentence.breaks_at(second + 1));

@@ -2,6 +2,7 @@
 
 use super::lexicon::*;
 use super::words::Word;
+use std::ops::Range;
 
 /// A set of the probe's four names. A probe of one fact has only the first two.
 pub type Names = u8;
@@ -121,6 +122,11 @@ pub fn claim_stops(text: &str, words: &mut [Word], names: Names) {
     }
 }
 
+/// The `by` of `Title by Creator`.
+pub fn credits_creator(word: &Word) -> bool {
+    word.spells(&["by"]) && !word.is(CAPITAL)
+}
+
 /// A proper name has no plural: `Aliens` is not `Alien`.
 fn repeats(word: &Word, own: &Word) -> bool {
     word.stem == own.stem && (word.key == own.key || !own.is(CAPITAL))
@@ -159,6 +165,9 @@ impl Reply<'_> {
         if to - from == name.words.len() {
             return self.is_whole_name(start, end, name).then_some((end, true));
         }
+        if from == 0 && self.is_title(start..end, name, to) {
+            return Some((end, true));
+        }
         // A part neither opens nor closes with a word such as `of`.
         let is_telling = |word: &Word| {
             word.is(PLAIN | PAIR | DIGITS) || (word.is(CAPITAL) && !word.is(LIGHT | PRONOUN))
@@ -168,6 +177,34 @@ impl Reply<'_> {
         }
         (is_telling(&self.words[start]) && self.is_part_of_name(start, end, name, from))
             .then_some((end, false))
+    }
+
+    /// Whether these words, which repeat the first `length` of `Title by Creator`, give its title.
+    fn is_title(&self, said: Range<usize>, name: &Name, length: usize) -> bool {
+        if name.names & ELEMENTS != 0 || !name.words[1..=length].iter().any(credits_creator) {
+            return false;
+        }
+        let title = Name {
+            names: name.names,
+            words: &name.words[..length],
+        };
+        let (first, last) = (&self.words[said.start], &self.words[said.end - 1]);
+        let keeps_capital =
+            |word: &Word, own: &Word| word.is(CAPITAL) || !own.is(CAPITAL) || !self.has_capitals;
+        // The capital of `Sorry, ...` shows only that a sentence starts.
+        let is_opening_word = length == 1
+            && !first.is(PLAIN | NUMBER)
+            && self.words[..said.start]
+                .last()
+                .is_none_or(|word| word.is(STOP))
+            && self
+                .words
+                .get(said.end)
+                .is_some_and(|next| !next.is(STOP | OPEN | IS | HAVE | EVENT));
+        keeps_capital(first, &title.words[0])
+            && keeps_capital(last, &title.words[length - 1])
+            && !is_opening_word
+            && self.is_whole_name(said.start, said.end, &title)
     }
 
     fn is_whole_name(&self, start: usize, end: usize, name: &Name) -> bool {

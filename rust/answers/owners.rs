@@ -8,6 +8,9 @@ use super::sentences::{REACH, Sentence};
 use super::sides;
 use std::ops::Range;
 
+/// Bounds the work for each number of a reply.
+const MOST_KINDS: usize = 16;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Owner {
     Subject,
@@ -25,6 +28,10 @@ pub struct Owners<'a> {
     is_measure: bool,
     /// Whether `it` would now mean something other than the subject.
     has_other_topic: bool,
+    /// Whether the reply names the subject anywhere.
+    names_subject: bool,
+    /// The stems of what the reply says that the subject is: `Spiders are arachnids`.
+    kinds: Vec<Key>,
 }
 
 /// The words that lead up to a number.
@@ -85,6 +92,40 @@ impl<'a> Lead<'a> {
             && self.any(|i| sentence.is(i, AMOUNT) && sentence.is(i + 1, OF) && is_other(i + 2))
     }
 
+    /// `two dogs have`, `for a pair of dogs, that is`
+    fn is_of_several_subjects(&self) -> bool {
+        let (sentence, number) = (self.sentence, self.words.end);
+        let nearest =
+            (number.saturating_sub(REACH)..number).rfind(|&i| sentence.names(i) & SUBJECTS != 0);
+        nearest.is_some_and(|subject| {
+            let start = sentence.skip_back(subject, NAME | TYPICAL);
+            let is_counted = sentence.follows(start, NUMBER)
+                || (sentence.follows(start, OF) && sentence.follows(start - 1, PAIR));
+            is_counted && sentence.is_plural(subject)
+        })
+    }
+
+    /// The noun that the number describes, in `from lizards with 4` or `eat flies that have 6`.
+    fn described_noun(&self) -> Option<usize> {
+        let sentence = self.sentence;
+        let link = sentence
+            .skip_back(self.words.end, ADVERB | HAVE)
+            .checked_sub(1)?;
+        let is_linked = sentence.spells(link, &["with"])
+            || (sentence.spells(link, &["that", "which"]) && sentence.is(link + 1, HAVE));
+        if !is_linked || !sentence.follows(link, PLAIN) {
+            return None;
+        }
+        let (noun, start) = (link - 1, sentence.skip_back(link, PLAIN | LIGHT));
+        // `A spider walks with`
+        let is_verb =
+            sentence.follows(start, NAME | PRONOUN) && sentence.skip(start, ADVERB) == noun;
+        let is_noun = !is_verb && (sentence.is_plural(noun) || sentence.any(start..noun, ARTICLE));
+        // `A hexagon is a shape with`
+        let is_subject = sentence.follows(start, IS | HAVE | OF | AS | COMMA | COLON | DASH);
+        (is_noun && !is_subject).then_some(noun)
+    }
+
     /// Of two facts, whether the number that ends at `end` is only one's.
     fn is_of_one_fact(&self, end: usize) -> bool {
         let sentence = self.sentence;
@@ -98,8 +139,17 @@ impl<'a> Lead<'a> {
 }
 
 impl<'a> Owners<'a> {
-    pub fn new(probe: &'a Probe, is_measure: bool) -> Self {
+    pub fn new(probe: &'a Probe, is_measure: bool, reply: &Sentence) -> Self {
+        let mut mentions = (0..reply.len())
+            .filter(|&i| reply.names(i) & SUBJECTS != 0)
+            .peekable();
         Self {
+            names_subject: mentions.peek().is_some(),
+            kinds: mentions
+                .flat_map(|i| kind_after(reply, i))
+                .map(|i| reply.words[i].stem)
+                .take(MOST_KINDS)
+                .collect(),
             probe,
             is_measure,
             has_other_topic: false,
@@ -134,6 +184,14 @@ impl<'a> Owners<'a> {
         if self.is_measure && (from..sentence.clause_end(number.end)).any(is_variant) {
             return Owner::Another;
         }
+        if !self.is_measure && !probe.has_two_facts() && probe.knows(SUBJECTS) {
+            if lead.is_of_several_subjects() {
+                return Owner::Stranger;
+            }
+            if let Some(noun) = lead.described_noun() {
+                return self.other(sentence, noun..noun + 1, number.end);
+            }
+        }
         if lead.names & SUBJECTS != 0 {
             return Owner::Subject;
         }
@@ -151,8 +209,11 @@ impl<'a> Owners<'a> {
         let is_relative = sentence.is(from, RELATIVE)
             && lead.verb.is_some()
             && sentence.names(from.saturating_sub(2)) == 0;
-        if (self.names_another(&lead) && !(is_total && lead.is_label)) || is_relative {
-            return Owner::Another;
+        if is_relative {
+            return self.other(sentence, from.saturating_sub(2)..from, number.end);
+        }
+        if self.names_another(&lead) && !(is_total && lead.is_label) {
+            return self.other(sentence, lead.words, number.end);
         }
         let is_topic = !self.has_other_topic
             || sentence.names_in(from.saturating_sub(REACH)..from) & SUBJECTS != 0;
@@ -160,6 +221,21 @@ impl<'a> Owners<'a> {
             Owner::Subject
         } else {
             Owner::Unsaid
+        }
+    }
+
+    /// An owner that is not called by the subject's name. A reply that does use that name, or goes
+    /// on with `but`, means something else by it, unless it says that the subject is one.
+    fn other(&self, sentence: &Sentence, owner: Range<usize>, number_end: usize) -> Owner {
+        let is_kind = sentence.words[owner]
+            .iter()
+            .any(|word| word.is(PLAIN) && self.kinds.contains(&word.stem));
+        let next_clause = sentence.skip(sentence.clause_end(number_end), COMMA);
+        let is_set_apart = self.names_subject || sentence.spells(next_clause, &["but"]);
+        if is_set_apart && !is_kind {
+            Owner::Stranger
+        } else {
+            Owner::Another
         }
     }
 
@@ -179,4 +255,15 @@ impl<'a> Owners<'a> {
             lead.any_before_verb(is_noun)
         }
     }
+}
+
+/// The words that say what the subject at `i` is: `is an arachnid`, `belongs to the arachnids`.
+fn kind_after(reply: &Sentence, i: usize) -> Range<usize> {
+    let verb = reply.skip(i + 1, ADVERB);
+    let start = match () {
+        _ if reply.is(verb, IS) => verb + 1,
+        _ if reply.spells(verb, &["belong", "belongs"]) && reply.is(verb + 1, TO) => verb + 2,
+        _ => return 0..0,
+    };
+    start..reply.skip(start, PLAIN | LIGHT | OF | HYPHEN)
 }

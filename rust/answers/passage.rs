@@ -26,11 +26,16 @@ pub struct Passage<'a> {
 type Finder<'a> = Box<dyn FnMut(&Sentence, &mut Vec<Candidate>) + 'a>;
 
 impl<'a> Passage<'a> {
-    fn finder(&self) -> Finder<'a> {
+    fn finder(&self, words: &[Word]) -> Finder<'a> {
         static NO_TABLE: LazyLock<Table> = LazyLock::new(Table::default);
         let probe = self.probe;
+        let reply = Sentence {
+            text: self.text,
+            words,
+            stop: None,
+        };
         let amounts = |units| -> Finder {
-            let mut amounts = Amounts::new(probe, units);
+            let mut amounts = Amounts::new(probe, units, &reply);
             Box::new(move |sentence, found| amounts.find(sentence, found))
         };
         match self.kind {
@@ -55,7 +60,7 @@ impl<'a> Passage<'a> {
         sentences::analyse(self.text, words, self.is_cut_off);
 
         let (mut offers, mut asides, mut find) =
-            (Offers::default(), Asides::default(), self.finder());
+            (Offers::default(), Asides::default(), self.finder(words));
         let (mut announced, mut has_answer, mut has_tag, mut is_first) = (None, false, false, true);
         for sentence in sentences::split(self.text, words) {
             let (bearing, sentence) = asides.judge(sentence, self.probe, has_answer);

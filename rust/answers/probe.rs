@@ -160,12 +160,11 @@ impl Probe {
         if self.name_words.len() > start {
             self.names.push((which, start..self.name_words.len()));
             self.known |= which;
-            if words
-                .iter()
-                .rev()
-                .take_while(|word| word.is(SKIPPED))
-                .any(|word| word.is(STOP))
-            {
+            let ends_in_stop = |part: &[Word]| {
+                let mut signs = part.iter().rev().take_while(|word| word.is(SKIPPED));
+                signs.any(|word| word.is(STOP))
+            };
+            if words.split(names::credits_creator).any(ends_in_stop) {
                 self.ending_in_stop |= which;
             }
         }
@@ -219,8 +218,19 @@ fn second_fact(sentence: &Sentence, compares: bool) -> Option<usize> {
     }
     let last_name =
         positions().rfind(|&i| sentence.is(i, PLAIN | CAPITAL) && !sentence.follows(i, STOP))?;
-    let last = |classes| (0..last_name).rfind(|&i| sentence.is(i, classes));
-    last(THAN | MASK)
+    // `Stranger Than Paradise` and `All Or Nothing` are titles.
+    let is_in_title =
+        |i: usize| sentence.is(i, CAPITAL) && sentence.text_of(i).ends_with(char::is_lowercase);
+    let turns = |i: usize, classes| sentence.is(i, classes) && !is_in_title(i);
+    let last = |classes| (0..last_name).rfind(|&i| turns(i, classes));
+    let after_creator = || {
+        let by = sentence.words.iter().position(names::credits_creator)?;
+        (by..last_name)
+            .find(|&i| turns(i, OR | THAN | MASK))
+            .filter(|&i| sentence.is(i, OR))
+    };
+    after_creator()
+        .or_else(|| last(THAN | MASK))
         .or_else(|| last(OR))
         .or_else(|| {
             positions().find(|&i| {

@@ -128,6 +128,12 @@ impl<'a> Sentence<'a> {
         i > 0 && self.spells(i - 1, spellings)
     }
 
+    /// Judged by its spelling alone, so `walks` is too.
+    pub fn is_plural(&self, i: usize) -> bool {
+        let text = self.text_of(i);
+        text.ends_with(['s', 'S']) || text.ends_with("ae") || self.spells(i, &["feet", "teeth"])
+    }
+
     pub fn names(&self, i: usize) -> Names {
         self.words.get(i).map_or(0, |word| word.names)
     }

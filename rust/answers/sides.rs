@@ -16,6 +16,8 @@ pub enum Terms {
     Unnamed,
     /// It compares two numbers that belong to neither fact, as far as the reply says.
     Numbers { are_equal: bool },
+    /// It may be said of the second fact, which was just named, or be the answer about the first.
+    Unclear,
     /// It compares something else, or a fact with itself.
     Other,
 }
@@ -65,8 +67,16 @@ impl Sides {
         }
     }
 
+    /// The reply's `it` does not point back to the last name in the question.
+    pub fn forget_last_named(&mut self) {
+        self.last_named = None;
+    }
+
     pub fn terms(&self, sentence: &Sentence, at: usize) -> Terms {
         let (start, end) = (sentence.clause_start(at), at + 1);
+        if is_definition(sentence, start, at) {
+            return Terms::Other;
+        }
         let clause_end = second_term_end(sentence, end);
         let than = match sentence.is(at, SYMBOL | TRANSITIVE | MULTIPLE | FRACTION) {
             true => Some(end - 1),
@@ -186,8 +196,34 @@ impl Sides {
             }
             _ => {}
         }
-        antecedent(sentence, first).map_or(Terms::Unnamed, Terms::Of)
+        match antecedent(sentence, first.clone()) {
+            Some(side) => Terms::Of(side),
+            None if self.last_named == Some(Side::B) && points_back(sentence, first) => {
+                Terms::Unclear
+            }
+            None => Terms::Unnamed,
+        }
     }
+}
+
+/// Whether the `=` at `at` gives a value or a letter to something: `s = 8 (spider)`, `ant = a`.
+fn is_definition(sentence: &Sentence, start: usize, at: usize) -> bool {
+    let is_letter = |i: usize| sentence.text_of(i).len() == 1 && sentence.is(i, PLAIN | ARTICLE);
+    sentence.is(at, SYMBOL)
+        && sentence.is(at, EQUALS)
+        && at > start
+        && ((sentence.is(at + 1, NUMBER) && !sentence.any(start..at, NUMBER))
+            || is_letter(at - 1)
+            || (is_letter(at + 1) && !sentence.is(at + 2, NAME | PLAIN | TYPICAL)))
+}
+
+/// Whether the words before a comparative lean on what went before: `which is`, `it has`, `one`.
+fn points_back(sentence: &Sentence, clause: Range<usize>) -> bool {
+    let (opening, comparative) = (sentence.skip(clause.start, ADVERB), clause.end);
+    !sentence.is(comparative, SAME)
+        && (sentence.is(opening, RELATIVE)
+            || (sentence.is(opening, PRONOUN) && sentence.any(clause, HAVE))
+            || sentence.follows(comparative, NUMBER))
 }
 
 /// The fact that a clause with no name of its own takes from the words before it.
