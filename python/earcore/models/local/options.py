@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal
 
+import numpy as np
 import torch
 
 from earcore.models.local.batching import Batches
@@ -96,19 +97,21 @@ class OptionScorer:
 
     def _chances(self, step: Step[_Place]) -> list[float]:
         """The probability of each child of each row's node, in order."""
-        logprobs, nodes = step.logits.float().log_softmax(-1), [node for _, node, _ in step.items]
+        logits, nodes = step.logits.float(), [node for _, node, _ in step.items]
         edges = [(row, token) for row, node in enumerate(nodes) for token in node.children]
-        rows, tokens = torch.tensor(edges, device=logprobs.device).unbind(1)
-        picked = logprobs[rows, tokens]
+        rows, tokens = torch.from_numpy(np.array(edges).T).to(logits.device)
+        # In place, since the logits of a large vocabulary are slow to copy.
+        chances = torch.softmax(logits, -1, out=logits)
+        picked = chances[rows, tokens]
         if any(END in node.children for node in nodes):
             # `1` does not end at the comma of `1,000`, if that is an option too.
             is_end = tokens == END
-            logprobs[rows[~is_end], tokens[~is_end]] = -torch.inf
-            ending = logprobs[rows[is_end]].masked_fill_(self._continues, -torch.inf)
-            picked[is_end] = ending.logsumexp(-1)
-        return picked.cpu().double().exp().tolist()
+            chances[rows[~is_end], tokens[~is_end]] = 0
+            picked[is_end] = (chances @ self._ending)[rows[is_end]]
+        # An option that is offered never gets a log-probability of minus infinity.
+        return picked.clamp(min=torch.finfo(picked.dtype).tiny).tolist()
 
     @cached_property
-    def _continues(self) -> torch.Tensor:
-        """Which tokens carry on a word or a number."""
-        return self._decoder.vocabulary.matching("[A-Za-z0-9-]")
+    def _ending(self) -> torch.Tensor:
+        """1 for each token that does not carry on a word or a number."""
+        return (~self._decoder.vocabulary.matching("[A-Za-z0-9-]")).float()

@@ -54,7 +54,9 @@ class _PrefixTree(Generic[Item]):
         self._model, self._starts = model, starts
         self._cache, self._cache_keyword = DynamicCache(), str(cache_keyword(model))
         # Attention costs a pass's tokens times its slots, so both are kept small.
-        self._most_tokens, self._most_slots = max(1, tokens // 3), 2 * tokens
+        self._most_tokens, self._most_slots = max(1, tokens // 5), 2 * tokens
+        # Each followed token needs logits over the whole vocabulary.
+        self._most_followed = max(1, tokens // 8)
         sequences = [ids for ids, _ in starts]
         # A sequence adds at least its last token, since its logits are read there.
         shared = (min(shared_length(a, b), len(b) - 1) for a, b in pairwise(sequences))
@@ -95,7 +97,7 @@ class _PrefixTree(Generic[Item]):
 
     def _run_pass(self) -> tuple[Step[Item], Flags]:
         """Followed tokens come first, then new starts. Also gives the slots that each row sees."""
-        cached, count = len(self._positions), min(len(self._waiting), self._most_tokens)
+        cached, count = len(self._positions), min(len(self._waiting), self._most_followed)
         followed, self._waiting = self._waiting[:count], self._waiting[count:]
         ancestors, self._waiting_sees = np.split(self._waiting_sees, [count])
         chosen = self._choose_starts(count)
