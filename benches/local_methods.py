@@ -39,7 +39,10 @@ def generation():
 
     def theirs(size):
         peer.batch_size_per_gpu, options = size, {"until": [], "max_gen_toks": NEW_TOKENS}
-        requests = [Instance("generate_until", {}, (model.render(p), options), 0) for p in prompts]
+        requests = [
+            Instance("generate_until", {}, (text, options), 0)
+            for text in model.asker.render(prompts)
+        ]
         texts[size] = peer.generate_until(requests, disable_tqdm=True)
 
     contestants = {"earcore": lambda: texts.update(ours=[r.text for r in ours(model, prompts)])}
@@ -68,7 +71,7 @@ def masked(name="google-bert/bert-base-uncased"):
 def encoder_decoder(name="google/flan-t5-small"):
     prompts = consecutive("0shot-a", sized(64, 2000))
     model, minicons = opened(name, prompts), scorer.Seq2SeqScorer(name, DEVICE)
-    pairs = [(model.render(prompt), word) for prompt in prompts for word in WORDS]
+    pairs = [(text, word) for text in model.asker.render(prompts) for word in WORDS]
 
     def theirs(batch):
         return minicons.conditional_score(*map(list, zip(*batch, strict=True)))

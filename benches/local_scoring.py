@@ -39,7 +39,10 @@ def require_near_limit(model, tokenizer, texts, took):
     tree = len({ids[: i + 1] for ids in encoded for i in range(len(ids))})
     batch = torch.tensor([ids[:64] for ids in encoded[: sized(16, 512)]], device=DEVICE)
     a_token = (
-        min(seconds(waited(lambda: model.weights(batch, logits_to_keep=1))) for _ in range(2))
+        min(
+            seconds(waited(lambda: model.asker.decoder.model(batch, logits_to_keep=1)))
+            for _ in range(2)
+        )
         / batch.numel()
     )
     share = tree * a_token / took
@@ -66,7 +69,7 @@ def unbatched(peer, text):
 
 def compare(model, peer, prompt, ratio):
     prompts = consecutive(prompt, PROMPTS)
-    texts = [model.render(prompt) for prompt in prompts]
+    texts = model.asker.render(prompts)
     contestants = {"earcore": lambda: ours(model, prompts)}
     for size in sized((4, 16), (64, 256)):
         contestants[f"lm-eval, batches of {size}"] = lambda size=size: lm_eval(peer, texts, size)
@@ -86,6 +89,6 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     model = earcore.load_model(f"hf:{NAME}", dtype="float32", device=DEVICE)
     peer = HFLM(NAME, dtype="float32", device=DEVICE)
-    compare(model, peer, "0shot-a", 6)
+    compare(model, peer, "0shot-a", 10)
     compare(model, peer, "1shot-b", 10)
     finish()

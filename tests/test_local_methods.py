@@ -93,6 +93,12 @@ def count_tokens(decoder):
     return computed
 
 
+def test_each_architecture_takes_the_fastest_walk_that_suits_it(causal):
+    in_lockstep = causal.model.config.model_type in ("lfm2", "bamba", "bloom", "mamba")
+    walks = [causal.choose_walk(9, room).func.__name__ for room in (0, 99)]
+    assert walks == ["walk_in_lockstep" if in_lockstep else "walk_prefix_tree", "walk_in_lockstep"]
+
+
 def test_options(causal, tokenizer):
     def logprob(prompt, text):
         ids = tokenizer.encode(f"{prompt} {text}")

@@ -1,4 +1,4 @@
-"""A walk for models whose every layer is attention. Each shared prefix is computed and stored once.
+"""A walk for models whose layers are attention. Each shared prefix is computed and stored once.
 
 Sorted sequences visit their prefix tree depth first. A pass lays their new tokens end to end, under
 a mask that shows each token only its ancestors. Tokens that the caller follows join the next pass,
@@ -16,25 +16,27 @@ from numpy.typing import NDArray
 from torch import Tensor
 from transformers import DynamicCache, PreTrainedModel
 
+from earcore.models.local.delta_rule import DeltaLayers, delta_layers
 from earcore.models.local.tokens import shared_length
 from earcore.models.local.walking import Item, Starts, Step, cache_keyword
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[np.int64]
-_ATTENTION = {"full_attention", "sliding_attention"}
+_ATTENTION = {"full_attention", "sliding_attention", "linear_attention"}
 
 
 def suits_prefix_tree(model: PreTrainedModel) -> bool:
-    """Whether every layer is attention that takes its mask and its positions from the caller."""
+    """Whether every layer takes its mask and its positions from the caller."""
     config = model.config.get_text_config()
+    recurrent = sum(hasattr(own, "conv_states") for own in DynamicCache(config=model.config).layers)
     return bool(
-        model.is_backend_compatible()
+        (model.is_backend_compatible() or recurrent)
         and cache_keyword(model)
         and {"position_ids", "logits_to_keep"} <= set(signature(model.forward).parameters)
         and not getattr(config, "alibi", False)
         and not getattr(config, "attention_chunk_size", None)
         and _layer_types(config) <= _ATTENTION
-        and not any(hasattr(own, "conv_states") for own in DynamicCache(config=model.config).layers)
+        and recurrent == len(delta_layers(model))
     )
 
 
@@ -53,6 +55,9 @@ class _PrefixTree(Generic[Item]):
     def __init__(self, model: PreTrainedModel, starts: Starts[Item], tokens: int) -> None:
         self._model, self._starts = model, starts
         self._cache, self._cache_keyword = DynamicCache(), str(cache_keyword(model))
+        self._config = model.config.get_text_config()
+        self._layer_types = _layer_types(self._config)
+        self._recurrent = DeltaLayers(model)
         # Attention costs a pass's tokens times its slots, so both are kept small.
         self._most_tokens, self._most_slots = max(1, tokens // 5), 2 * tokens
         # Each followed token needs logits over the whole vocabulary.
@@ -88,6 +93,7 @@ class _PrefixTree(Generic[Item]):
         self._positions, self._last_start = self._positions[kept], self._last_start[kept]
         self._waiting_sees = self._waiting_sees[:, kept]
         slots = torch.from_numpy(kept).to(self._model.device)
+        self._recurrent.keep(slots)
         layers: list[Any] = self._cache.layers
         for layer in (layer for layer in layers if layer.keys is not None):
             layer.keys, layer.values = (
@@ -130,7 +136,8 @@ class _PrefixTree(Generic[Item]):
         """As many as fit beside the followed tokens, and at least one if there are none."""
         first, room = self._next_start, self._most_tokens - followed
         if followed:
-            room = min(room, self._most_slots - len(self._positions))
+            # New starts would only lengthen the queue, and the cache with it.
+            room = 0 if self._waiting else min(room, self._most_slots - len(self._positions))
         fitting = np.searchsorted(self._total_added, self._total_added[first] + room, "right") - 1
         self._next_start = max(int(fitting), first + (not followed))
         return slice(first, self._next_start)
@@ -143,30 +150,31 @@ class _PrefixTree(Generic[Item]):
 
     def _logits(self, ids: list[int], sees: Flags, read: Numbers) -> Tensor:
         device = self._model.device
-        output = self._model(
-            torch.tensor([ids], device=device),
-            attention_mask=self._masks(sees),
-            position_ids=torch.from_numpy(self._positions[None, -len(ids) :]).to(device),
-            use_cache=True,
-            logits_to_keep=torch.from_numpy(read),
-            **{self._cache_keyword: self._cache},
-        )
+        positions = torch.from_numpy(self._positions).to(device)
+        visible = torch.from_numpy(sees).to(device)
+        with self._recurrent.on_tree(visible, positions):
+            output = self._model(
+                torch.tensor([ids], device=device),
+                attention_mask=self._masks(visible, positions),
+                position_ids=positions[None, -len(ids) :],
+                use_cache=True,
+                logits_to_keep=torch.from_numpy(read),
+                **{self._cache_keyword: self._cache},
+            )
         logits: Tensor = output.logits[0]
         return logits
 
-    def _masks(self, sees: Flags) -> Tensor | dict[str, Tensor]:
-        """One mask, or one for each type of layer once a sliding window hides some ancestors."""
-        config = self._model.config.get_text_config()
-        types, positions = _layer_types(config), self._positions
-        if "sliding_attention" not in types or positions.max() < config.sliding_window:
-            return self._additive(sees)
-        is_near = positions > positions[-len(sees) :, None] - config.sliding_window
-        sliding = self._additive(sees & is_near)
-        if len(types) == 1:
-            return sliding
-        return {"full_attention": self._additive(sees), "sliding_attention": sliding}
+    def _masks(self, sees: Tensor, positions: Tensor) -> Tensor | dict[str, Tensor | None] | None:
+        """One mask, or one for each type of layer."""
+        masks: dict[str, Tensor | None] = dict.fromkeys(self._layer_types)
+        if "full_attention" in masks:
+            masks["full_attention"] = self._additive(sees)
+        if "sliding_attention" in masks:
+            is_near = positions > positions[-len(sees) :, None] - self._config.sliding_window
+            masks["sliding_attention"] = self._additive(sees & is_near)
+        return masks if len(masks) > 1 else masks.popitem()[1]
 
-    def _additive(self, sees: Flags) -> Tensor:
+    def _additive(self, sees: Tensor) -> Tensor:
         """Eager attention would silently misread a mask of booleans."""
-        dtype, hidden = self._model.dtype, torch.from_numpy(~sees).to(self._model.device)
-        return hidden.to(dtype).mul_(torch.finfo(dtype).min)[None, None]
+        dtype = self._model.dtype
+        return (~sees).to(dtype).mul_(torch.finfo(dtype).min)[None, None]
