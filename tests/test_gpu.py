@@ -6,17 +6,18 @@ import torch
 from conftest import CHAT_MODEL, NLI_MODEL
 from nli_data import ASSERTIONS, BOTH
 from polars.testing import assert_frame_equal
-from tiny import saved, tiny, tokenizer_of
+from tiny import T5, saved, tiny, tokenizer_of
 
 import earcore
 from earcore import nli
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
-T5 = {"d_ff": 32, "num_decoder_layers": 2, "decoder_start_token_id": 0}
 LANGUAGE_MODELS = {
     "llama": (CHAT_MODEL, "CausalLM", {}),
     "bloom": (CHAT_MODEL, "CausalLM", {}),
+    "qwen3_5_text": (CHAT_MODEL, "CausalLM", {}),
+    "lfm2": (CHAT_MODEL, "CausalLM", {}),
     "gpt2": ("openai-community/gpt2", "CausalLM", {}),
     "bert": ("google-bert/bert-base-uncased", "MaskedLM", {}),
     "t5": ("google/flan-t5-small", "Seq2SeqLM", T5),
@@ -50,7 +51,7 @@ def on_both(monkeypatch):
     [(kind, False) for kind in LANGUAGE_MODELS] + [("llama", True), ("bloom", True), ("t5", True)],
 )
 def test_probing(kb, on_both, kind, generate):
-    model, options = language_model(kind), {"generate": generate, "max_tokens": 4}
+    model, options = language_model(kind), {"generate": True, "max_tokens": 4} if generate else {}
     cpu, gpu = on_both(lambda device: earcore.probe(kb, model, device=device, **options))
     assert_frame_equal(cpu.facts, gpu.facts, abs_tol=1e-4)
     assert_frame_equal(cpu.quads, gpu.quads, abs_tol=1e-4)
@@ -61,7 +62,7 @@ def test_probing(kb, on_both, kind, generate):
 def test_half_precision_stays_near(kb, kind, dtype):
     model = language_model(kind)
     whole, half = (earcore.probe(kb, model, dtype=own).quads["logprobs"] for own in (None, dtype))
-    assert 0 < (whole - half).list.eval(pl.element().abs()).list.max().max() < 0.3
+    assert 0 < abs((whole.struct.unnest() - half.struct.unnest()).to_numpy()).max() < 0.3
 
 
 def test_classifying_behind_the_gate(on_both):

@@ -202,3 +202,12 @@ def test_a_pickled_checkpoint_loads_from_the_hubs_conversion(kb, tokenizer, monk
         lambda _, revision: [SimpleNamespace(commit_id=own) for own in history[revision]],
     )
     assert_answers_as(kb, f"hf:some/model@{main}", model, tokenizer)
+
+
+def test_a_mistral_tokenizer_keeps_its_template_beside_mistral_common(tokenizer):
+    data = Path(pytest.importorskip("mistral_common").__file__).parent / "data"
+    name = saved(tiny("mistral", tokenizer), tokenizer)
+    shutil.copy(min(data.glob("tekken*.json")), "model/tekken.json")
+    model = earcore.load_model(name)
+    assert model.method == "options scored"
+    assert model.asker.render(["Hi"])[0].endswith("<|im_start|>assistant\nAnswer:")

@@ -208,9 +208,10 @@ def test_masks_of_several_tokens_are_filled_in_turn(kind, name):
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2", "mamba"])
 def test_packed_layers_change_nothing(kind, tokenizer):
-    decoder = CausalDecoder(tiny(kind, tokenizer), tokenizer)
+    decoder = CausalDecoder(tiny(kind, tokenizer, hidden_size=64, intermediate_size=64), tokenizer)
     plain = scored(OptionScorer(decoder, "whole"), PROMPTS)
     pack_linear_layers(decoder.model)
+    assert not torch.backends.mkl.is_available() or "forward" in vars(decoder.model.lm_head)
     packed = scored(OptionScorer(decoder, "whole"), PROMPTS)
     torch.testing.assert_close(packed, plain, atol=1e-4, rtol=0)
 

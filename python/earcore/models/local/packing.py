@@ -8,6 +8,8 @@ import torch
 from transformers.pytorch_utils import Conv1D
 
 Module = TypeVar("Module", bound=torch.nn.Module)
+# oneDNN compiles a kernel for each new batch size, which a narrower layer does not repay.
+_NARROWEST = 64
 
 
 def pack_linear_layers(model: Module) -> Module:
@@ -21,6 +23,7 @@ def pack_linear_layers(model: Module) -> Module:
         if type(layer) in (torch.nn.Linear, Conv1D)
         # Accelerate replaces `forward` to bring the weights from another device.
         and "forward" not in vars(layer)
+        and min(layer.weight.shape) >= _NARROWEST
         and layer.weight.device.type == "cpu"
         and layer.weight.dtype == torch.float32
     ]

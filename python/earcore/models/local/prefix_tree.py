@@ -59,7 +59,7 @@ class _PrefixTree(Generic[Item]):
         self._layer_types = _layer_types(self._config)
         self._recurrent = DeltaLayers(model)
         # Attention costs a pass's tokens times its slots, so both are kept small.
-        self._most_tokens, self._most_slots = max(1, tokens // 5), 2 * tokens
+        self._most_tokens, self._most_slots = max(1, tokens // 4), 2 * tokens
         # Each followed token needs logits over the whole vocabulary.
         self._most_followed = max(1, tokens // 8)
         sequences = [ids for ids, _ in starts]
