@@ -19,7 +19,7 @@ _PARTS = {"in_proj_qkv", "in_proj_z", "in_proj_a", "in_proj_b", "conv1d", "norm"
 _LEAST_LOG_DECAY = -40
 
 
-def delta_layers(model: nn.Module) -> list[nn.Module]:
+def delta_layers(model: nn.Module) -> list[Any]:
     """Not those whose `forward` Accelerate has replaced, to run them on another device."""
     return [
         layer
@@ -117,7 +117,7 @@ def _convolved(layer: Any, unmixed: Tensor, recent: Tensor) -> tuple[Tensor, Ten
     queries, keys, values = mixed.split([layer.key_dim, layer.key_dim, layer.value_dim], -1)
 
     def of_unit_length(vectors: Tensor) -> Tensor:
-        heads = vectors.unflatten(1, (layer.num_k_heads, -1))
+        heads: Tensor = vectors.unflatten(1, (layer.num_k_heads, -1))
         heads = heads * (heads.square().sum(-1, keepdim=True) + 1e-6).rsqrt()
         return heads.repeat_interleave(layer.num_v_heads // layer.num_k_heads, 1)
 

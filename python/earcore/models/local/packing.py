@@ -23,7 +23,7 @@ def pack_linear_layers(model: Module) -> Module:
         if type(layer) in (torch.nn.Linear, Conv1D)
         # Accelerate replaces `forward` to bring the weights from another device.
         and "forward" not in vars(layer)
-        and min(layer.weight.shape) >= _NARROWEST
+        and min(layer.get_parameter("weight").shape) >= _NARROWEST
         and layer.weight.device.type == "cpu"
         and layer.weight.dtype == torch.float32
     ]
