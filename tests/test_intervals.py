@@ -32,7 +32,7 @@ def trials(kind, tied_to, is_sampled, count=TRIALS):
 
     A weak fact is mostly wrong. A quad with one is mostly guessed, and the others follow.
     """
-    draws = np.random.default_rng(0)
+    draws = np.random.default_rng(1)
     space = space_of(kind, draws)
     facts, whole = space.kb.facts(), space.slice(0, space.size)
     subject, element = (facts[name].to_physical().to_numpy() for name in ("subject", "element"))

@@ -68,7 +68,7 @@ def compare(
     from earcore.probing.runs.labels import distinct_labels
 
     named = [Path(reference)] if reference and Path(reference, "manifest.json").exists() else []
-    runs = {}
+    runs: dict[Path, earcore.Run] = {}
     for given in [*named, *folders]:
         inner = {path.resolve(): earcore.open_run(path) for path in result_folders([given])}
         made = {p: (run.manifest["created"], p.stat().st_mtime_ns) for p, run in inner.items()}

@@ -118,8 +118,9 @@ class Common:
             quads = self._weighted.filter(is_counted := changes.is_not_null())
             if quads.is_empty():
                 continue
+            weights, total = quads["weight"], float(quads["weight"].sum())
             before, after = (
-                own[metric].filter(is_counted).dot(quads["weight"]) / quads["weight"].sum()  # type: ignore[operator]
+                float((own[metric].filter(is_counted) * weights).sum()) / total
                 for own in (ours, theirs)
             )
             (share,) = Share.each(self._judge.share_of_wins(quads, changes.drop_nulls()))
@@ -131,7 +132,8 @@ class Common:
         """`chance` is how often the runs would agree if one's answers were shuffled."""
         ours, theirs = (own["answer"] for own in self._quads)
         is_read = ours.is_not_null() & theirs.is_not_null()
-        quads, ours, theirs = (own.filter(is_read) for own in (self._weighted, ours, theirs))  # type: ignore[attr-defined]
+        quads = self._weighted.filter(is_read)
+        ours, theirs = ours.filter(is_read), theirs.filter(is_read)
         said = {f"{i} {r}": own == r for i, own in enumerate((ours, theirs)) for r in RELATIONS}
         shares = self._judge.shares_of(quads, pl.DataFrame({"same": ours == theirs, **said}))
         chance = shares["value"][1:4].dot(shares["value"][4:7]) if len(quads) else None

@@ -1,6 +1,7 @@
 """The figures that set all the runs of a report side by side."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -61,7 +62,7 @@ def _of_series(scores: pl.DataFrame) -> tuple[pl.DataFrame, alt.Color]:
     return rows, alt.Color("series:N", scale=scale, title=None, legend=_LEGEND)
 
 
-def _dots(rows: pl.DataFrame, x: alt.X, colour: alt.Color, series: list[str]) -> alt.LayerChart:
+def _dots(rows: pl.DataFrame, x: alt.X, colour: alt.Color, series: list[str]) -> Any:
     """A panel with a row for each run: a dot and an interval for each series, and chance."""
     base = chart(rows).encode(
         y=alt.Y("run:N", sort=None, title=None, axis=_RUNS, scale=alt.Scale(paddingInner=0.3)),
