@@ -112,7 +112,8 @@ def _followed(analysis: "Analysis") -> Iterator[str]:
             share = max(pull.value, 1 - pull.value)
             how = "strongly" if share >= STRONG else "somewhat"
             who = "They" if cue in said else "Its log-probabilities"
-            yield f"{who} go {how} by {cue} ({share:.0%}, chance 50%)."
+            side = "" if cue == POSITION else "higher " if pull.beats_chance else "lower "
+            yield f"{who} go {how} by {side}{cue} ({share:.0%}, chance 50%)."
     if HIDDEN_MARGIN in analysis.goes_by:
         yield "But a bias for one answer hides log-probabilities that do better than chance."
 
@@ -198,7 +199,7 @@ def cue_sentences(analysis: "Analysis", only: str | None = None) -> dict[str, st
         else:
             does = f"{who} for the subject with the {'higher' if is_with else 'lower'} {cue}"
         sentences[cue] = f"Other things being equal, {does} in {share.value:.0%} {share.detail}."
-        if cue in said and cue != POSITION and (conflict := _conflict(analysis, cue)):
+        if is_with and cue in said and cue != POSITION and (conflict := _conflict(analysis, cue)):
             sentences[cue] += f" {conflict}"
     if HIDDEN_MARGIN in analysis.goes_by and only is None:
         sentences[HIDDEN_MARGIN] = "So its log-probabilities hold an order that its answers hide."

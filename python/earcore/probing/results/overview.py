@@ -76,8 +76,9 @@ def _dots(rows: pl.DataFrame, x: alt.X, colour: alt.Color, series: list[str]) ->
     ).properties(width=_WIDTH, height=alt.Step(max(11, 30 // len(series))))
 
 
-def _by_base(panel: alt.LayerChart) -> Figure:
-    rows = alt.Row("base:N", sort=None, title=None, header=_HEADER)
+def _by_base(panel: alt.LayerChart, bases: pl.Series) -> Figure:
+    order = bases.unique(maintain_order=True).to_list()
+    rows = alt.Row("base:N", sort=order, title=None, header=_HEADER)
     return panel.facet(row=rows, spacing=10).resolve_scale(y="independent")
 
 
@@ -89,11 +90,12 @@ def _ordered(scores: pl.DataFrame) -> Figure | None:
     sized = pl.format("{} (n = {})", "base", pl.col("n").max().over("base"))
     x = alt.X("value:Q", title="pairs in the right order", scale=SHARE, axis=PERCENT)
     series = [own for own in _SERIES.values() if own in rows["series"]]
-    panel = _dots(rows.with_columns(base=sized), x, colour, series)
+    rows = rows.with_columns(base=sized)
+    panel = _dots(rows, x, colour, series)
     notes = ["Lines are 95% intervals. Black ticks mark chance."]
     solver, halved = (scores.filter(metric=name)["value"] for name in ("solver", "ordering"))
     notes += ["Own values that tie count as half right."] * bool((halved > solver + 1e-9).any())
-    return titled(_by_base(panel), ORDERED, *notes)
+    return titled(_by_base(panel, rows["base"]), ORDERED, *notes)
 
 
 def _by_gap(scores: pl.DataFrame, name: str) -> Figure | None:
@@ -133,4 +135,5 @@ def _cues(effects: pl.DataFrame) -> Figure | None:
         axis=alt.Axis(tickCount=5),
     )
     note = "Positive: for the first name, or the higher figure."
-    return titled(_by_base(_dots(rows, x, colour, series)), CUES, note, "Lines are 95% intervals.")
+    panels = _by_base(_dots(rows, x, colour, series), rows["base"])
+    return titled(panels, CUES, note, "Lines are 95% intervals.")
