@@ -126,7 +126,7 @@ def test_a_constant_answer_does_not_pass_for_an_inability_to_compare():
     outcomes = dict(earcore.recall_or_comparison(plain, control)["outcome", "value"].rows())
     assert outcomes["fails to compare"] == 0
     assert "a bias for one answer hides that" in render([plain, control])
-    assert "no ability to compare" in render([plain, simulated("position", prompt="control")])
+    assert "no clear ability to compare" in render([plain, simulated("position", prompt="control")])
 
 
 def test_the_verdict_opens_and_closes_the_output():

@@ -136,7 +136,7 @@ def when_told(control: "Analysis") -> str:
         return f"{text}. So it can compare better than chance."
     if debiased and debiased.beats_chance:
         return f"{text}. So it compares better than chance, but a bias for one answer hides that."
-    return f"{text}. So it shows no ability to compare, even when it need not recall."
+    return f"{text}. So it shows no clear ability to compare, even when it need not recall."
 
 
 def _knowledge(analysis: "Analysis") -> Iterator[str]:
