@@ -24,6 +24,13 @@ KEPT_WHOLE = [
     "Question: Who signed the treaty? Answer: The king of Spain.",
     "## Can I get a refund?\nYes, within 14 days.",
     "FAQ\n1. Is the app free?\nYes.\n2. Does it show ads?\nNo.",
+    "Is lunch provided? You bet.",
+    "Archive the tickets. Not done yet.",
+    # Claims without a subject
+    "Contains sesame.",
+    "Out of stock",
+    "can't come on Friday. sorry",
+    "Lovely garden, noisy street.",
     # Chats
     "Tom: are you coming tonight?\nAnn: nope, too tired",
     "[10:02] dev1: is the build green?\n[10:03] dev2: yes it passed",
@@ -79,6 +86,9 @@ KEPT_WHOLE = [
 ]
 
 PARTLY_WITHHELD = [
+    "«Do not cross the bridge;» it was damaged in the storm.",
+    "«Use the side door» because the main entrance is closed.",
+    "«Please update your card,» as your last payment was declined.",
     "«Did the mayor take a bribe?» The council meets on Friday.",
     "The trial began in May. «Was the witness lying?»",
     "«Is the drug safe?» No one knows.",
@@ -127,6 +137,7 @@ NOTHING_ASSERTED = [
     "# Is sugar addictive?",
     "Is x = 5?",
     "Is the CEO a fraud? Just asking.",
+    "TODO:\n- fix signup bug\n- email the landlord",
     "Terms of Service",
     "Table 4: Spending by department",
     "",

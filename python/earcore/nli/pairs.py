@@ -95,10 +95,12 @@ def read_texts(
     if isinstance(source, list) and all(isinstance(pair, tuple | list) for pair in source):
         if any(len(pair) != len(TEXTS) for pair in source):
             raise InputError("each pair must be a premise and a hypothesis")
+        for text in (text for pair in source for text in pair if not isinstance(text, str | None)):
+            raise InputError(f"each sentence must be a string, and {text!r:.50} is not")
         source = {name: [pair[i] for pair in source] for i, name in enumerate(TEXTS)}
     needed, chosen = [*TEXTS, *also], _chosen_columns(options.get("columns"))
     hints = Hints([*needed, *ALIASES, *chosen.values()])
-    table = _ragged_snli(source) or open_table(source, "the pairs", hints)
+    table = _ragged_snli(source) or open_table(source, "the table of pairs", hints)
     table = with_columns(_renamed(table, chosen, is_main), needed, ALIASES)
     texts = [as_text(table, name) for name in TEXTS]
     if table.lines is not None:

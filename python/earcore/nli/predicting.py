@@ -87,6 +87,8 @@ def _read(pairs: TableSource, options: Mapping[str, Any]) -> pl.DataFrame:
     table = read_texts(pairs, options)
     for name in TEXTS:
         table.refuse_first(table.frame[name].is_null(), lambda _: "a sentence is missing")
+    is_blank = ~table.frame["hypothesis"].str.contains(r"\S")
+    table.refuse_first(is_blank, lambda _: "the hypothesis is blank")
     has_gold = "gold_label" in table.frame.columns
     return table.frame if has_gold else table.frame.rename({"label": "gold_label"}, strict=False)
 

@@ -121,4 +121,6 @@ def _in_memory(source: object, what: str) -> Table:
             return Table(source.collect(), what)
         if hasattr(source, "__arrow_c_stream__"):
             return Table(pl.DataFrame(source), what)
-    raise InputError(f"{what} must be a path or a frame, not {type(source).__name__}")
+    raise InputError(
+        f"{what} must be a path, a frame, a dict or a list, not {type(source).__name__}"
+    )

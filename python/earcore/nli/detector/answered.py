@@ -37,7 +37,8 @@ _EVADES = _any_of(
     r"^\W*$",
 )
 _YES_OR_NO = _any_of(
-    r"^(?:yes|yeah|yea|yep|yup|nope|nah|uh-huh|of course|not (?:at all|yet|really|quite|any))\b",
+    r"^(?:yes|yeah|yea|yep|yup|nope|nah|uh-huh|you bet|of course)\b",
+    r"^not (?:at all|yet|really|quite|any)\b",
     r"^(?:no|sure|ok|okay|never|always|absolutely|definitely|certainly|indeed|correct|right|wrong"
     r"|true|false|exactly|hardly|affirmative|negative|sometimes|usually|rarely|mostly|partly)"
     rf"(?: not)?(?:{_END}| (?:{_PRONOUN}|the|but|just|only|not|sir|way|thing|problem|thanks)\b)",
@@ -46,7 +47,10 @@ _YES_OR_NO = _any_of(
     rf"^(?:{_PRONOUN}|sure|just|already)(?: \w+ly| sure| never| just| already)? {_AUXILIARY}"
     rf"(?: not)?(?: indeed)?{_END}",
 )
-_CONFIRMS = _any_of(rf"^(?:(?:ok|okay|yes|all|already|it's|it is|that's)\W+)?(?:done|did it){_END}")
+_CONFIRMS = _any_of(
+    rf"^(?:(?:ok|okay|yes|all|already|it's|it is|that's)\W+)?(?:done|did it){_END}",
+    r"^not (?:done|yet)\b",
+)
 # Short answers such as "Only on weekdays." and "Last week."
 _CIRCUMSTANCE = _any_of(
     r"^(?:only|just|not|on|in|at|from|until|since|within|after|before|up to|for|if|unless|every"
@@ -92,7 +96,7 @@ def is_filler(text: str) -> bool:
 
 
 def confirms(reply: str) -> bool:
-    """Whether a reply says that a command was carried out."""
+    """Whether a reply says that a command was carried out, or was not."""
     return bool(_CONFIRMS.search(_plain(reply)))
 
 

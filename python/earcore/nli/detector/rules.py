@@ -22,6 +22,14 @@ _TABLE_OR_DATA = re.compile(r"""\|.*\||\S\t+\S|^\s*(?:\{|\[\s*[{"\d]|<\w+[^>]*>.
 _FORMULA_OR_LOG = re.compile(r"[\w)] ?[=<>≤≥]=? ?[\w(\"'$-]|\d\d:\d\d:\d\d")
 # As in "Great food. Slow service." A title or a citation ends in a capitalised word or a number.
 _NOTE = re.compile(r" [a-z]+[.!]$")
+# Labels and messages leave out the subject: "Contains nuts", "can't come", "Good food, slow staff."
+_TERSE_CLAIM = re.compile(
+    r"(?i:contains|includes|requires|supports|(?:comes|works|ships) (?:with|in|on)|may contain"
+    r"|can.?t|cannot|(?:could|did|wo|have|has)n.t|out of (?:stock|order|office|service)|in stock"
+    r"|sold out|(?:not|no longer) (?:available|suitable|included|in stock)|running late)\b"
+    r"|\w+(?: [a-z]+){1,3}, (?!and |or )[a-z]+(?: [a-z]+){1,3}[.!]$"
+)
+_TO_DO = re.compile(r"(?i)\W*(?:to[ -]?dos?(?: list)?|action items|next steps|tasks)\W*$")
 # Under these a list names what something does or offers, though its items look like commands.
 _DESCRIBING_HEADING = re.compile(
     r"(?i)(?:\b(?:can|may|will|must|should|shall|to|lets? (?:you|users))\W*$"
@@ -78,10 +86,13 @@ def asserting(sentences: Sequence[Sentence], categories: Sequence[str | None]) -
         if not sentence.is_item and (i == 0 or sentences[i - 1].line != sentence.line):
             heading = sentence.words
         is_field = bool(sentence.name and not _NUMBERED_PART.match(sentence.name))
+        is_terse = bool(_TERSE_CLAIM.match(sentence.words))
         match category:
+            case "fragment" | "command" if _TO_DO.match(heading):
+                asserts = False
             case "fragment":
                 is_listed = len(plain_lines) > 1 or (sentence.is_item and sentence.line > 0)
-                asserts = is_field or is_listed or len(notes) > 1
+                asserts = is_field or is_listed or len(notes) > 1 or is_terse
             case "command":
                 is_described = sentence.is_item and _DESCRIBING_HEADING.search(heading)
                 asserts = bool(is_described) or (is_field and sentence.words.isalpha())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from earcore.core.errors import needing_extra
 
@@ -33,6 +33,7 @@ _AFTER_ABBREVIATION = re.compile(
 _BARE_MARK = re.compile(r"\s*(?:\d{1,3}|[QA]\d*)\.\s*")
 _ENCLOSED = re.compile(r'(\s*["“(])([^"“”()]*["”)]\s*)')
 _BREAKS_OFF = re.compile(r"(?:,|\b(?:the|an?|of|in|on|at|by|for|with|and|or|that|is|was))\s*$")
+_REASON = re.compile(r"(?i)(?:(?<=; )|(?<= )because |(?<=, )(?:as|since) )(?=\S+ \S+ \S)")
 _WRAPPED_LENGTH = 40
 
 
@@ -58,6 +59,14 @@ def split(premise: str) -> list[Sentence]:
         for number, line in enumerate(_lines(premise))
         for text in _segments(line)
     ]
+
+
+def with_its_reason(command: Sentence) -> tuple[Sentence, Sentence] | None:
+    """The two parts of a sentence such as "Take the stairs, as the lift is broken"."""
+    if not (found := _REASON.search(command.text)):
+        return None
+    reason = Sentence(found[0], command.text[found.end() :], command.line)
+    return replace(command, text=command.text[: found.start()]), reason
 
 
 def joined(sentences: Sequence[Sentence], is_kept: Sequence[bool]) -> str:
