@@ -140,7 +140,7 @@ def _coded(
     facts: pl.DataFrame, subjects: pl.Series, elements: pl.Series, source: str
 ) -> pl.DataFrame:
     """With the names as Enums. A subject that is not among `subjects` becomes null."""
-    names = {"subject": subjects.unique().sort(), "element": elements}
+    names = {"subject": subjects.sort().unique(maintain_order=True), "element": elements}
     for column, distinct in names.items():
         if len(distinct) > MOST_NAMES[column]:
             raise TooLargeError(f"{source} has more than {MOST_NAMES[column]:,} {column}s")
