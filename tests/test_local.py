@@ -156,6 +156,17 @@ def test_a_model_in_memory_answers_as_its_folder_and_is_left_as_it_was(kb, kind,
     assert all(p.grad is not None for p in model.parameters())
 
 
+def test_a_model_in_memory_ignores_autocast_and_needs_its_head(kb, tokenizer):
+    model = tiny("llama", tokenizer)
+    plain = earcore.probe(kb, earcore.load_model(model, tokenizer=tokenizer))
+    with torch.autocast("cpu", torch.bfloat16):
+        assert earcore.probe(kb, earcore.load_model(model, tokenizer=tokenizer)).quads.equals(
+            plain.quads
+        )
+    with pytest.raises(InputError, match="no head"):
+        earcore.load_model(model.model, tokenizer=tokenizer)
+
+
 def test_stored_replies_serve_a_model_in_memory_only_until_its_weights_change(kb, tokenizer):
     model = tiny("llama", tokenizer)
     named = earcore.load_model(model, tokenizer=tokenizer, name="mine")

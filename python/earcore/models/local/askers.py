@@ -48,7 +48,9 @@ class Asker(ABC):
         for _, own in jobs:
             self._refuse_control_tokens(name, own)
         causes = RuntimeError, MemoryError, FloatingPointError
-        with explaining(f"cannot run {name}", *causes, raising=ModelError):
+        # A training loop's autocast would change the replies that are stored.
+        as_loaded = torch.autocast(self._checkpoint.device.type, enabled=False)
+        with explaining(f"cannot run {name}", *causes, raising=ModelError), as_loaded:
             for options, own in jobs:
                 run = torch.inference_mode()(self.run)
                 for batch in within_memory(partial(run, options), own, self._checkpoint.device):

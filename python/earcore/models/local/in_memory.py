@@ -22,6 +22,8 @@ def open_in_memory(origin: Origin, settings: Settings) -> Model:
     inner = next((m for m in origin.source.modules() if isinstance(m, PreTrainedModel)), None)
     if inner is None or origin.tokenizer is None:
         raise InputError("give a Transformers model as earcore.load_model(model, tokenizer=...)")
+    if inner.base_model is inner and inner.get_output_embeddings() is None:
+        raise InputError(f"{type(inner).__name__} has no head to answer with; give the whole model")
     model = open_checkpoint(InMemory(inner, origin.tokenizer, origin.name), settings)
     model.name, model.is_stored = inner.name_or_path or type(inner).__name__, bool(origin.name)
     return model
