@@ -86,6 +86,24 @@ def test_being_right_is_not_taken_for_a_shortcut():
     assert "luck" in analysis.findings["finding"]
 
 
+def test_unreadable_replies_are_named_and_not_taken_for_luck_or_weakness():
+    run = simulated("own values")
+    some = pl.when(pl.int_range(pl.len()) % 2 == 0).then("answer").alias("answer")
+    no_facts = earcore.analyse(earcore.Run(run.manifest, run.facts.with_columns(some), run.quads))
+    assert "no readable answer to 50% of the facts" in no_facts.conclusion[0]
+    assert no_facts.attribution.filter(verdict="luck")["value"][0] < 0.03
+    text = render([earcore.Run(run.manifest, run.facts, run.quads.with_columns(some))])
+    assert "50% of the quads" in text.splitlines()[-1]
+    assert "weakly" not in text
+    none = run.quads.with_columns(pl.lit(None, RELATION).alias("answer"))
+    assert "at chance" not in render([earcore.Run(run.manifest, run.facts, none)])
+
+
+def test_a_few_quads_show_no_habit():
+    analysis = earcore.analyse(simulated("page_views", sample=10, logprobs=False))
+    assert (analysis.goes_by, "too few quads" in analysis.conclusion[-1]) == ([], True)
+
+
 def test_disagreements_are_plain_shares():
     rows = earcore.analyse(simulated("page_views")).disagreements.filter(cue="page_views")
     assert dict(rows["follows", "value"].rows()) == pytest.approx(

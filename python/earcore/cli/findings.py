@@ -74,14 +74,20 @@ def compare(
         made = {p: (run.manifest["created"], p.stat().st_mtime_ns) for p, run in inner.items()}
         runs |= {path: inner[path] for path in sorted(made, key=made.__getitem__)}
     if len(runs) < 2:
-        raise InputError("give two runs or more")
+        raise InputError("give two or more different runs")
     every = list(runs.values())
     labels = distinct_labels(every)
     at = _matching(reference, labels) if reference and not named else 0
     first = every.pop(at)
     print(printable(f"Reference: {labels[at]}{'' if reference else '; --reference names another'}"))
-    for other in every:
-        print(f"\n{earcore.compare(first, other)!r}")
+    faults = []
+    for other, label in zip(every, labels[:at] + labels[at + 1 :], strict=True):
+        try:
+            print(f"\n{earcore.compare(first, other)!r}")
+        except InputError as fault:
+            faults.append(f"{label}: {fault}")
+    if faults:
+        raise InputError("; ".join(faults))
 
 
 def _matching(part: str, labels: list[str]) -> int:

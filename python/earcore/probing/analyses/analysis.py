@@ -103,6 +103,15 @@ class Analysis:
         return goes_by(self)
 
     @cached_property
+    def unreadable(self) -> dict[str, float]:
+        """For `facts` and `quads`, the share of replies that gave no answer."""
+        share = pl.col("answer").is_null().filter(pl.col("status") != "error").mean()
+        return {
+            name: probes.select(share).collect(engine="streaming").item() or 0
+            for name, probes in (("facts", self.run.facts.lazy()), ("quads", self.run.scan))
+        }
+
+    @cached_property
     def conclusion(self) -> list[str]:
         """What the model knows and what its comparisons follow, in a few sentences."""
         return conclusion(self)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 HIDDEN_MARGIN = "hidden margin"
 STRONG = 0.75  # the share of answers that follow a cue
+FEWEST = 20  # wrong counts, quads, pairs or triples that a finding may rest on
+MANY_UNREADABLE = 0.05
 NEAR_CHANCE = 0.15  # a score is "at chance" only if its whole interval lies this near to it
 
 
@@ -37,7 +39,9 @@ def _pulls(cues: pl.DataFrame) -> dict[str, Estimate]:
     """The cues that are followed, or gone against, beyond chance."""
     each = {cue: Estimate.of(cues, cue=cue) for cue in cues["cue"]}
     return {
-        cue: own for cue, own in each.items() if own and (own.beats_chance or own.is_below_chance)
+        cue: own
+        for cue, own in each.items()
+        if own and own.n >= FEWEST and (own.beats_chance or own.is_below_chance)
     }
 
 
@@ -70,14 +74,31 @@ def standing(score: Estimate) -> str:
     return "at chance" if is_near else "not clearly different from chance"
 
 
+def unreadable_note(analysis: "Analysis") -> list[str]:
+    """A sentence, if so many replies gave no answer that the scores mislead without it."""
+    shares = analysis.unreadable.items()
+    many = [f"{share:.0%} of the {name}" for name, share in shares if share >= MANY_UNREADABLE]
+    if not many:
+        return []
+    return [f"It gave no readable answer to {' and '.join(many)}, which count as wrong."]
+
+
 def conclusion(analysis: "Analysis") -> list[str]:
+    if analysis.unreadable["quads"] == 1:
+        return ["It gave no readable answer to any quad, so there is nothing to conclude."]
+    return [*unreadable_note(analysis), *_on_the_scores(analysis)]
+
+
+def _on_the_scores(analysis: "Analysis") -> list[str]:
     relation = analysis.score("relation")
     if relation is None:
         return ["No quad has all its replies, so there is nothing to conclude."]
     if is_control(analysis.run):
         return [when_told(analysis), *cue_sentences(analysis, only=POSITION).values()]
     sentences = [*_knowledge(analysis), _comparisons(analysis, relation), *_margins(analysis)]
-    if not analysis.goes_by:
+    if not analysis.goes_by and relation.n < 2 * FEWEST:
+        sentences.append("These are too few quads to tell what its answers go by.")
+    elif not analysis.goes_by:
         tried = ", ".join(analysis.cues["cue"])
         sentences.append(f"None of the cues that were tested explains its answers ({tried}).")
     return [*sentences, *cue_sentences(analysis).values()]
@@ -85,9 +106,15 @@ def conclusion(analysis: "Analysis") -> list[str]:
 
 def in_short(analysis: "Analysis") -> str:
     """The conclusion without its intervals."""
+    if analysis.unreadable["quads"] == 1:
+        return analysis.conclusion[0]
+    return " ".join([*unreadable_note(analysis), _scores_in_short(analysis)])
+
+
+def _scores_in_short(analysis: "Analysis") -> str:
     relation, solver = analysis.score("relation"), analysis.score("ordering")
     if relation is None or solver is None:
-        return analysis.conclusion[0]
+        return _on_the_scores(analysis)[0]
     values, compared = values_of(analysis.run), f"{standing(relation)} ({relation.value:.0%} right)"
     if is_control(analysis.run):
         hidden = HIDDEN_MARGIN in analysis.goes_by
@@ -102,7 +129,9 @@ def in_short(analysis: "Analysis") -> str:
 def _followed(analysis: "Analysis") -> Iterator[str]:
     own, entailment = f"its own {values_of(analysis.run)}", analysis.score("entailment")
     if OWN_VALUES in analysis.goes_by and entailment:
-        how = "" if entailment.value >= STRONG else " only weakly"
+        # Entailment needs three readable replies.
+        readable = (1 - analysis.unreadable["quads"]) * (1 - analysis.unreadable["facts"]) ** 2
+        how = "" if entailment.value >= STRONG * readable else " only weakly"
         yield f"They follow {own}{how} ({entailment.value:.0%}, chance {entailment.chance:.0%})."
     else:
         yield f"They do not clearly follow {own}."
@@ -122,7 +151,7 @@ def when_told(control: "Analysis") -> str:
     """The verdict on a run whose prompt states both values."""
     relation, debiased = control.score("relation"), control.score("debiased_relation")
     if relation is None:
-        return control.conclusion[0]
+        return _on_the_scores(control)[0]
     text = (
         f"Told both {values_of(control.run)}, it gets {relation.value:.0%} of the comparisons "
         f"right {relation.detail}"

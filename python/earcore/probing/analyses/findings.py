@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from earcore.probing.analyses.chance import Estimate
 from earcore.probing.analyses.conclusion import (
+    FEWEST,
     HIDDEN_MARGIN,
     beats_chance,
     cue_sentences,
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 NOTABLE = 0.02  # a share of quads, pairs or triples, which the whole interval must lie above
 CLEAR_GAP = 0.1  # between two shares
 NEAR_CONSTANT = 0.9  # the share of readable answers that one value takes
-FEWEST = 20  # wrong counts, quads, pairs or triples that a finding may rest on
 
 Finding = tuple[str, str]
 
@@ -72,7 +72,7 @@ def _of_cues(analysis: "Analysis") -> Iterator[Finding]:
 
 def _of_causes(analysis: "Analysis") -> Iterator[Finding]:
     values = values_of(analysis.run)
-    sentences = {"unreadable": "it errs, and one of the three replies is unreadable"}
+    sentences = {"unreadable": "one of the three replies is unreadable"}
     # Without these conditions a guess would be called sound, or lucky, as often as chance has it.
     if OWN_VALUES in analysis.goes_by:
         sentences["knowledge"] = f"it errs by comparing its own wrong {values} correctly"

@@ -19,10 +19,10 @@ def _verdict(quad: Outcome) -> str:
         return "own values tie"
     if quad.is_true and quad.is_entailed:
         return "right" if quad.facts_right else "right from wrong counts"
-    if quad.is_true:
-        return "luck"
     if quad.said is None or quad.implied is None:
         return "unreadable"
+    if quad.is_true:
+        return "luck"
     return "knowledge" if quad.is_entailed else "reasoning"
 
 

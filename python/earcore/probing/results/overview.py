@@ -103,8 +103,12 @@ def _by_gap(scores: pl.DataFrame, name: str) -> Figure | None:
     if rows.is_empty():
         return None
     bands = rows["gap"].unique(maintain_order=True).to_list()
+    # Bands of years are another scale than bands of ratios, so no line joins the two.
+    rows = rows.with_columns(is_years=pl.col("gap").cast(pl.String).str.contains("year"))
     base = chart(rows).encode(
-        x=alt.X("gap:N", sort=bands, title=None, axis=alt.Axis(labelAngle=-40)), color=colour
+        x=alt.X("gap:N", sort=bands, title=None, axis=alt.Axis(labelAngle=-40)),
+        color=colour,
+        detail="is_years:N",
     )
     value = alt.Y("value:Q", title="pairs right", scale=SHARE, axis=PERCENT)
     panel = alt.layer(

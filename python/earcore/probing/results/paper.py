@@ -1,11 +1,14 @@
 """Table 1 for readers: plain headings, percentages with their intervals, n and chance."""
 
 from collections.abc import Sequence
+from math import ceil, floor
 
 import polars as pl
 
 from earcore.models import methods
 from earcore.probing.analyses.analysis import Analysis
+from earcore.probing.analyses.chance import Estimate
+from earcore.probing.analyses.conclusion import unreadable_note
 from earcore.probing.metrics import METRICS
 from earcore.probing.results.summary import interval_note
 from earcore.probing.results.table import by_space, design_name, with_baselines
@@ -52,13 +55,18 @@ def _cells(analysis: Analysis) -> dict[str, object]:
     cells: dict[str, object] = {"n": analysis.run.scores["n"][0]}
     for metric, heading in (HEADINGS | {m: m for m in METRICS if m not in HEADINGS}).items():
         score = analysis.score(metric)
-        cells[heading] = score and (
-            f"{100 * score.value:.1f} [{100 * score.low:.0f},{100 * score.high:.0f}]"
-        )
+        cells[heading] = score and _percentages(score)
         if metric in _WITH_CHANCE:
             chance = score and score.chance
             cells[f"{heading} chance"] = None if chance is None else f"{100 * chance:.1f}"
     return cells
+
+
+def _percentages(score: Estimate) -> str:
+    """The ends have no decimals, and still hold the value between them."""
+    value = round(100 * score.value, 1)
+    low, high = min(round(100 * score.low), floor(value)), max(round(100 * score.high), ceil(value))
+    return f"{value:.1f} [{low},{high}]"
 
 
 def caption(analyses: Sequence[Analysis]) -> str:
@@ -74,5 +82,10 @@ def caption(analyses: Sequence[Analysis]) -> str:
         "agrees with its own values. Chance: the score if its comparisons were shuffled."
         + " Debiased: from the log-probabilities of both orders of a pair; chance is 50."
         * has_debiased
+        + "".join(
+            f" {label}: {note}"
+            for label, analysis in zip(distinct_labels(runs), analyses, strict=True)
+            for note in unreadable_note(analysis)
+        )
         + (f" Method: {'; '.join(used)}." if used else "")
     )
