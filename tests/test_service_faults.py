@@ -1,5 +1,6 @@
 """The ways in which real services go wrong, for live calls and for batches."""
 
+import gc
 import json
 import re
 import sqlite3
@@ -114,10 +115,12 @@ def test_a_dead_service_is_named_and_left_after_two_timeouts(
     ask, service, capsys, batch, fault, cause
 ):
     ask("openai:warm", batch=batch)
+    # Late in the suite, one collection can outlast the whole wait.
+    gc.collect()
     service.intercept, start = fault, time.monotonic()
     with pytest.raises(ModelError, match=cause):
-        ask(kb=MEDIUM, batch=batch, timeout=0.5, retries=100)
-    assert time.monotonic() - start < 3
+        ask(kb=MEDIUM, batch=batch, timeout=1, retries=100)
+    assert time.monotonic() - start < 6
     assert re.search(f"{cause}.*still trying", capsys.readouterr().err)
 
 
