@@ -30,7 +30,7 @@ class Declared(NamedTuple):
 
 class Values(NamedTuple):
     elements: pl.Series
-    """For each row its element, without any unit in its name."""
+    """For each row its element. A unit is taken out of the name, and a currency stays in it."""
     values: pl.Series
     """Int64, or Float64 if any element is a measure. Null is unknown."""
     measured: dict[str, Quantity]

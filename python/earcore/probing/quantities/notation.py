@@ -15,7 +15,13 @@ from earcore.probing.quantities.nouns import (
 from earcore.units import require_unit
 
 RAISED = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻\u2212", "0123456789--", strict=True))
-_SIGNS = {"USD": "$", "CAD": "$", "AUD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"} | {
+_SIGNS = {
+    "USD": "$",
+    "CAD": "$",
+    "AUD": "$",
+    "EUR": "€",
+    "GBP": "£",
+    "JPY": "¥",
     "CNY": "¥",
     "INR": "₹",
 }
@@ -23,7 +29,12 @@ CODES = "USD|CAD|AUD|EUR|GBP|JPY|CNY|INR|CHF|BRL|KRW|MXN|SEK|NOK|DKK|PLN|ZAR"
 LABEL = rf"US\$|[$€£¥₹%]|(?:{CODES}|[KMGT]i?B)\b"
 """What a value is given in, if that is never converted. It goes into the element's name."""
 
-_SCALES = {"thousand": 1e3, "lakh": 1e5, "million": 1e6, "crore": 1e7, "billion": 1e9} | {
+_SCALES = {
+    "thousand": 1e3,
+    "lakh": 1e5,
+    "million": 1e6,
+    "crore": 1e7,
+    "billion": 1e9,
     "trillion": 1e12,
     "mn": 1e6,
     "mln": 1e6,
