@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 # Padding of this many tokens costs about what one more forward pass does.
 _MOST_PADDING = 48
@@ -41,6 +43,12 @@ def padded(
     return ids, torch.arange(longest, device=device) < lengths[:, None]
 
 
+def attending_to_any_shape() -> AbstractContextManager[object]:
+    """Without cuDNN, which plans anew for each shape of batch, and takes longer than the pass."""
+    kernels = SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH
+    return sdpa_kernel([*kernels, SDPBackend.OVERRIDEABLE])
+
+
 def within_memory(
     run: Callable[[list[Item], int], Batches[Result]],
     items: Sequence[Item],
@@ -51,10 +59,10 @@ def within_memory(
     remaining = dict.fromkeys(range(len(items)))
     while positions := list(remaining):
         try:
-            for batch in run([items[i] for i in positions], tokens):
-                for i, _ in batch:
-                    del remaining[positions[i]]
-                if batch:
+            with attending_to_any_shape():
+                for batch in filter(None, run([items[i] for i in positions], tokens)):
+                    for i, _ in batch:
+                        del remaining[positions[i]]
                     yield [(positions[i], result) for i, result in batch]
         except (RuntimeError, MemoryError) as error:
             is_memory = isinstance(error, MemoryError) or re.search(

@@ -50,14 +50,15 @@ class DeltaLayers:
             self._slots[layer] = _Slots(*(part[slots] for part in kept))
 
     @contextmanager
-    def on_tree(self, sees: Tensor, positions: Tensor) -> Iterator[None]:
-        """For one pass. `sees` has a row for each new token, and `positions` is of every slot."""
+    def on_tree(self, ancestors: Tensor, positions: Tensor, slots: int) -> Iterator[None]:
+        """For one pass. `ancestors` holds each new token's path, and `positions` its position."""
         if self._layers:
+            sees = ancestors.new_zeros(len(ancestors), slots, dtype=torch.bool)
+            sees.scatter_(1, ancestors, True)
             # Each new token's last few ancestors, oldest first, or -1 before the beginning.
             distances = torch.arange(self._layers[0].conv_kernel_size, device=sees.device).flip(0)
-            wanted = positions[-len(sees) :, None] - distances
-            found = (sees[:, None] & (positions == wanted[..., None])).byte().argmax(-1)
-            recent = found.masked_fill(wanted < 0, -1)
+            wanted = positions[:, None] - distances
+            recent = ancestors.gather(1, wanted.clamp(min=0)).masked_fill(wanted < 0, -1)
         for layer in self._layers:
             layer.forward = partial(self._forward, layer, sees, recent)
         try:

@@ -51,16 +51,23 @@ class OptionScorer:
 
     def run(self, prompts: Sequence[tuple[str, Spellings]], tokens: int) -> Batches[list[float]]:
         """Yield each prompt's position and its options' log-probabilities, as they are ready."""
-        positions: Sequence[int] = range(len(prompts))
+        positions = list(range(len(prompts)))
         # Where the dropped spellings could have changed the answer, it is found again with all.
         for tolerance in (self._tolerance, 0):
             places = [self._root(i, prompts[i][1]) for i in positions]
             texts, positions = [prompts[i][0] for i in positions], []
             room = max((root.height for _, root, _ in places), default=0)
+            decided: list[tuple[int, list[float]]] = []
             for step in self._decoder.read(texts, places, tokens, room):
-                finished = self._visit(step, tolerance)
-                positions += [own.position for own in finished if not own.is_decided()]
-                yield [(t.position, list(map(log, t.found))) for t in finished if t.is_decided()]
+                # The last pass's results are saved while a GPU works on this one.
+                yield decided
+                decided = []
+                for tally in self._visit(step, tolerance):
+                    if tally.is_decided():
+                        decided.append((tally.position, list(map(log, tally.found))))
+                    else:
+                        positions.append(tally.position)
+            yield decided
 
     def _root(self, position: int, spellings: Spellings) -> _Place:
         tally = _Tally(position, [0.0] * len(spellings), [0.0] * len(spellings))

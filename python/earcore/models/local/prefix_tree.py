@@ -2,7 +2,11 @@
 
 Sorted sequences visit their prefix tree depth first. A pass lays their new tokens end to end, under
 a mask that shows each token only its ancestors. Tokens that the caller follows join the next pass,
-so that passes stay full. A slot is one token's place in the cache.
+so that passes stay full.
+
+A slot is one token's place in the cache. A path lists a sequence's slots by position, and repeats
+the last one to fill its row. Masks are made from paths on the model's device, since a GPU would
+wait for masks made by the host.
 """
 
 from collections.abc import Iterator
@@ -20,7 +24,6 @@ from earcore.models.local.delta_rule import DeltaLayers, delta_layers
 from earcore.models.local.tokens import shared_length
 from earcore.models.local.walking import Item, Starts, Step, cache_keyword
 
-Flags = NDArray[np.bool_]
 Numbers = NDArray[np.int64]
 _ATTENTION = {"full_attention", "sliding_attention", "linear_attention"}
 
@@ -71,28 +74,30 @@ class _PrefixTree(Generic[Item]):
         self._next_start = 0
         self._positions: Numbers = np.zeros(0, np.int64)
         """Of each slot."""
-        self._last_start: Flags = np.zeros(0, bool)
-        """The slots of the last start. A later one shares no more with any other."""
+        self._last_start: Numbers = np.zeros((0, max(map(len, sequences))), np.int64)
+        """The last start's path, if there was one. A later start shares no more with any other."""
         self._waiting: list[tuple[int, Item]] = []
-        self._waiting_sees: Flags = np.zeros((0, 0), bool)
-        """For each followed token that is not yet computed, the slots of its ancestors."""
+        self._waiting_paths: Numbers = self._last_start
+        """For each followed token that is not yet computed, the path of its parent."""
 
     def steps(self) -> Iterator[Step[Item]]:
         while self._waiting or self._next_start < len(self._starts):
             self._drop_unneeded_slots()
-            step, sees = self._run_pass()
+            step, paths = self._run_pass()
             yield step
             self._waiting += [(token, item) for _, token, item in step.followed]
-            parents = sees[[row for row, _, _ in step.followed]]
-            self._waiting_sees = np.concatenate([self._widened(self._waiting_sees), parents])
+            parents = paths[[row for row, _, _ in step.followed]]
+            self._waiting_paths = _stacked(self._waiting_paths, parents)
 
     def _drop_unneeded_slots(self) -> None:
-        kept = np.flatnonzero(self._last_start | self._waiting_sees.any(0))
-        if len(kept) == len(self._positions):
+        is_kept = np.zeros(len(self._positions), bool)
+        is_kept[self._last_start] = is_kept[self._waiting_paths] = True
+        if is_kept.all():
             return
-        self._positions, self._last_start = self._positions[kept], self._last_start[kept]
-        self._waiting_sees = self._waiting_sees[:, kept]
-        slots = torch.from_numpy(kept).to(self._model.device)
+        renumbered, self._positions = is_kept.cumsum() - 1, self._positions[is_kept]
+        self._last_start = renumbered[self._last_start]
+        self._waiting_paths = renumbered[self._waiting_paths]
+        slots = self._on_device(np.flatnonzero(is_kept))
         self._recurrent.keep(slots)
         layers: list[Any] = self._cache.layers
         for layer in (layer for layer in layers if layer.keys is not None):
@@ -101,36 +106,42 @@ class _PrefixTree(Generic[Item]):
                 for states in (layer.keys, layer.values)
             )
 
-    def _run_pass(self) -> tuple[Step[Item], Flags]:
-        """Followed tokens come first, then new starts. Also gives the slots that each row sees."""
-        cached, count = len(self._positions), min(len(self._waiting), self._most_followed)
+    def _run_pass(self) -> tuple[Step[Item], Numbers]:
+        """Followed tokens come first, then new starts. Also gives the path of each row."""
+        count = min(len(self._waiting), self._most_followed)
         followed, self._waiting = self._waiting[:count], self._waiting[count:]
-        ancestors, self._waiting_sees = np.split(self._waiting_sees, [count])
+        parents, self._waiting_paths = np.split(self._waiting_paths, [count])
         chosen = self._choose_starts(count)
-        starts, shared, added = self._starts[chosen], self._shared[chosen], self._added[chosen]
-        ends = added.cumsum()
-        # For each of the starts' new tokens: which start adds it, and at which position.
-        owners = np.repeat(np.arange(len(starts)), added)
-        positions = np.arange(len(owners)) + (shared + added - ends)[owners]
-
-        size = count + len(owners)
-        sees = np.zeros((size, cached + size), bool)
-        sees[:count, :cached] = ancestors
-        sees[range(count), range(cached, cached + count)] = True
-        # Sorted sequences share the least that any two neighbours between them do.
-        within_last = self._positions < np.minimum.accumulate(shared)[:, None]
-        sees[count:, :cached] = (within_last & self._last_start)[owners]
-        is_later = np.arange(len(starts))[:, None] > owners
-        in_common = np.minimum.accumulate(np.where(is_later, shared[:, None], 2**62))
-        sees[count:, cached + count :] = np.tril((positions < in_common)[owners])
-
-        self._positions = np.concatenate([self._positions, ancestors.sum(1), positions])
-        self._last_start = sees[-1] if starts else self._widened(self._last_start)
-        tails = (ids[at:] for (ids, _), at in zip(starts, shared.tolist(), strict=True))
+        starts, shared = self._starts[chosen], self._shared[chosen].tolist()
+        paths = _stacked(self._add_followed(parents), self._add_starts(chosen))
+        tails = (ids[at:] for (ids, _), at in zip(starts, shared, strict=True))
         ids = [*(token for token, _ in followed), *chain.from_iterable(tails)]
-        read = np.concatenate([np.arange(count), count + ends - 1])
+        added = np.concatenate([np.ones(count, np.int64), self._added[chosen]])
         items = [item for _, item in followed] + [item for _, item in starts]
-        return Step(items, self._logits(ids, sees, read)), sees[read]
+        return Step(items, self._logits(ids, paths, added)), paths
+
+    def _add_followed(self, parents: Numbers) -> Numbers:
+        """Give a slot to one more token after each of these paths, and return their paths."""
+        positions = self._positions[parents[:, -1]] + 1
+        slots = len(self._positions) + np.arange(len(parents))
+        self._positions = np.concatenate([self._positions, positions])
+        parents = _widened(parents, positions.max(initial=0) + 1)
+        return np.where(np.arange(parents.shape[1]) < positions[:, None], parents, slots[:, None])
+
+    def _add_starts(self, chosen: slice) -> Numbers:
+        """Give slots to the starts' new tokens, and return their paths."""
+        shared, added = self._shared[chosen, None], self._added[chosen, None]
+        # Each start's first new slot, counted from the first of all.
+        offsets = added.cumsum(0) - added
+        places = np.arange(self._last_start.shape[1])
+        own = len(self._positions) + offsets + np.minimum(places - shared, added - 1)
+        # Slots only grow, so the running maximum hands on what a start shares with the one before.
+        new = np.concatenate([self._last_start, np.where(places < shared, 0, own)])
+        paths = np.maximum.accumulate(new)
+        positions = np.arange(added.sum()) + np.repeat(shared - offsets, added[:, 0])
+        self._positions = np.concatenate([self._positions, positions])
+        first, self._last_start = len(self._last_start), paths[-1:]
+        return paths[first:]
 
     def _choose_starts(self, followed: int) -> slice:
         """As many as fit beside the followed tokens, and at least one if there are none."""
@@ -142,39 +153,58 @@ class _PrefixTree(Generic[Item]):
         self._next_start = max(int(fitting), first + (not followed))
         return slice(first, self._next_start)
 
-    def _widened(self, flags: Flags) -> Flags:
-        """With a column for each of the slots that were added since."""
-        wide = np.zeros((*flags.shape[:-1], len(self._positions)), bool)
-        wide[..., : flags.shape[-1]] = flags
-        return wide
-
-    def _logits(self, ids: list[int], sees: Flags, read: Numbers) -> Tensor:
-        device = self._model.device
-        positions = torch.from_numpy(self._positions).to(device)
-        visible = torch.from_numpy(sees).to(device)
-        with self._recurrent.on_tree(visible, positions):
+    def _logits(self, ids: list[int], paths: Numbers, added: Numbers) -> Tensor:
+        """After the last token of each path, which has `added` new tokens."""
+        positions = self._on_device(self._positions[-len(ids) :])
+        owners = self._on_device(np.repeat(np.arange(len(paths)), added))
+        places = torch.arange(paths.shape[1], device=positions.device).minimum(positions[:, None])
+        ancestors = self._on_device(paths)[owners[:, None], places]
+        with self._recurrent.on_tree(ancestors, positions, len(self._positions)):
             output = self._model(
-                torch.tensor([ids], device=device),
-                attention_mask=self._masks(visible, positions),
-                position_ids=positions[None, -len(ids) :],
+                self._on_device(np.array([ids])),
+                attention_mask=self._masks(ancestors, positions),
+                position_ids=positions[None],
                 use_cache=True,
-                logits_to_keep=torch.from_numpy(read),
+                logits_to_keep=self._read_at(added.cumsum() - 1),
                 **{self._cache_keyword: self._cache},
             )
         logits: Tensor = output.logits[0]
         return logits
 
-    def _masks(self, sees: Tensor, positions: Tensor) -> Tensor | dict[str, Tensor | None] | None:
-        """One mask, or one for each type of layer."""
+    def _read_at(self, rows: Numbers) -> Tensor | list[int]:
+        """A list suits any device, but copying it there makes the host wait for the whole pass."""
+        is_spread = len(set(getattr(self._model, "hf_device_map", {}).values())) > 1
+        return list(rows) if is_spread else self._on_device(rows)
+
+    def _masks(
+        self, ancestors: Tensor, positions: Tensor
+    ) -> Tensor | dict[str, Tensor | None] | None:
+        """One mask, or one for each type of layer. `ancestors` has each new token's path."""
         masks: dict[str, Tensor | None] = dict.fromkeys(self._layer_types)
         if "full_attention" in masks:
-            masks["full_attention"] = self._additive(sees)
+            masks["full_attention"] = self._mask_showing(ancestors)
         if "sliding_attention" in masks:
-            is_near = positions > positions[-len(sees) :, None] - self._config.sliding_window
-            masks["sliding_attention"] = self._additive(sees & is_near)
+            places = torch.arange(ancestors.shape[1], device=positions.device)
+            is_near = places > positions[:, None] - self._config.sliding_window
+            near = ancestors.where(is_near, ancestors[:, -1:])
+            masks["sliding_attention"] = self._mask_showing(near)
         return masks if len(masks) > 1 else masks.popitem()[1]
 
-    def _additive(self, sees: Tensor) -> Tensor:
-        """Eager attention would silently misread a mask of booleans."""
-        dtype = self._model.dtype
-        return (~sees).to(dtype).mul_(torch.finfo(dtype).min)[None, None]
+    def _mask_showing(self, slots: Tensor) -> Tensor:
+        """Additive, since eager attention would silently misread a mask of booleans."""
+        dtype, width = self._model.dtype, len(self._positions)
+        # A GPU's attention would copy a mask in every layer, unless its rows are so aligned.
+        shape = len(slots), -(-width // 16) * 16
+        hidden = slots.new_full(shape, torch.finfo(dtype).min, dtype=dtype)
+        return hidden.scatter_(1, slots, 0)[None, None, :, :width]
+
+    def _on_device(self, numbers: Numbers) -> Tensor:
+        return torch.from_numpy(numbers).to(self._model.device)
+
+
+def _widened(paths: Numbers, width: int) -> Numbers:
+    return paths[:, np.arange(max(width, paths.shape[1])).clip(max=paths.shape[1] - 1)]
+
+
+def _stacked(first: Numbers, second: Numbers) -> Numbers:
+    return np.concatenate([_widened(first, second.shape[1]), _widened(second, first.shape[1])])

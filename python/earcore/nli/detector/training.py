@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import get_linear_schedule_with_warmup
 
-from earcore.models.local.batching import by_length
+from earcore.models.local.batching import attending_to_any_shape, by_length
 from earcore.nli.detector.network import BATCH_TOKENS, Detector
 from earcore.nli.precision import autocast
 
@@ -41,7 +41,7 @@ def train_detector(
     schedule = get_linear_schedule_with_warmup(optimizer, WARM_UP, len(batches))
     detector.learned.train()
     for sentences, labels in batches:
-        with autocast(detector.device):
+        with autocast(detector.device), attending_to_any_shape():
             loss = _loss(detector, sentences, torch.tensor(labels, device=detector.device))
         loss.backward()
         torch.nn.utils.clip_grad_norm_(detector.learned.parameters(), 2)

@@ -19,6 +19,7 @@ from torch.nn.functional import cross_entropy
 from torch.nn.parallel import DistributedDataParallel
 from transformers import PreTrainedModel
 
+from earcore.models.local.batching import attending_to_any_shape
 from earcore.models.local.classifier import Encoded, PairClassifier
 from earcore.nli.precision import training_dtype
 from earcore.nli.training.options import Recipe
@@ -101,7 +102,8 @@ class Training:
             if self._processes.num_processes > 1:
                 self._model = DistributedDataParallel(model, find_unused_parameters=True)
             advance(self.step)
-            self._epochs(train, validation, advance)
+            with attending_to_any_shape():
+                self._epochs(train, validation, advance)
 
     def _epochs(
         self, train: Examples, validation: Examples | None, advance: Callable[[int], None]
