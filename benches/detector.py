@@ -13,6 +13,7 @@ from earcore.tables.text import grid
 
 GUM = SHARED / "nli/gum_sentence_types.csv"
 WRITTEN = Path(__file__).with_name("detector_sentences.csv")
+HARD_LABELS = Path(__file__).with_name("detector_labels.csv")
 
 
 def one_in(n, texts):
@@ -33,9 +34,17 @@ def captions():
     return pairs.filter(~is_held_out), pairs.filter(is_held_out)
 
 
+def hard_premises():
+    """Premises of MNLI's training set that an earlier detector was unsure of, model-labelled."""
+    pairs = nli.read_pairs(sorted((SHARED / "nli/published").glob("[0-7]*.csv")))
+    pairs = pairs.unique("id", keep="first", maintain_order=True)
+    labelled = pl.read_csv(HARD_LABELS).join(pairs, on="id", maintain_order="left")
+    return labelled.select("premise", "category")
+
+
 def train():
     scenes = captions()[0].select("premise", category=pl.lit("assertion"))
-    nli.train_detector([premises()[0], GUM, scenes, WRITTEN], SHIPPED_WEIGHTS)
+    nli.train_detector([premises()[0], hard_premises(), GUM, scenes, WRITTEN], SHIPPED_WEIGHTS)
 
 
 def require_f1(title, table, least):
