@@ -42,7 +42,7 @@ def read(reply, kind, sentence=None):
 
 def expected_and_read(probe, with_names):
     """Two maps from each reply of the probe to an answer."""
-    as_value = str if probe["kind"] in ("relation", "yes_no") else float
+    as_value = str if probe["kind"] in ("relation", "order", "yes_no") else float
     expected = {
         reply: None if answer == "none" else as_value(answer)
         for answer, replies in probe["replies"].items()
@@ -50,8 +50,8 @@ def expected_and_read(probe, with_names):
     }
     columns = {"sentence": probe["sentence"], "status": probe.get("status", "ok")}
     if with_names and probe["names"]:
-        names = FACT_NAMES if len(probe["names"]) == 2 else QUAD_NAMES
-        columns |= dict(zip(names, probe["names"], strict=True))
+        names = FACT_NAMES if len(probe["names"]) == 2 else (*QUAD_NAMES, "subject_c")
+        columns |= dict(zip(names, probe["names"], strict=False))
     frame = pl.DataFrame({"reply": list(expected), **columns})
     read = read_answers(frame, probe["kind"], unit=probe.get("unit"), answers=probe.get("answers"))
     return expected, dict(read["reply", "answer"].rows())

@@ -197,7 +197,7 @@ def test_a_compressed_reply_is_read(ask, service):
 def test_repeats_are_stored_and_scored_apart(ask, service, capsys):
     draws = random.Random(0)
     service.reply = lambda prompt: draws.choice(["less", "more"])
-    run = ask(repeats=3, quiet=False)
+    run = ask(repeats=3, concurrency=1, quiet=False)
     each = [earcore.score(run.facts.filter(repeat=i), run.quads.filter(repeat=i)) for i in range(3)]
     values = [scores.filter(metric="relation")["value"].item() for scores in each]
     row = run.scores.filter(metric="relation").row(0, named=True)

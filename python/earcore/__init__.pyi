@@ -6,11 +6,12 @@ from .models.loading import load_model as load_model
 from .models.protocol import Model as Model
 from .models.settings import Settings as Settings
 from .numer_sense.benchmark import numersense as numersense
-from .probing.analyses.analysis import analyse as analyse
+from .probing.analyses.analysing import analyse as analyse
 from .probing.analyses.comparing import compare as compare
 from .probing.analyses.comparing import recall_or_comparison as recall_or_comparison
 from .probing.kb.base import KnowledgeBase as KnowledgeBase
 from .probing.kb.loading import load_kb as load_kb
+from .probing.kb.splitting import split as split
 from .probing.options import Scope as Scope
 from .probing.probe import estimate as estimate
 from .probing.probe import probe as probe
@@ -25,6 +26,8 @@ from .probing.scores.scoring import score as score
 from .probing.scores.scoring import score_space as score_space
 from .probing.space.quads import Space as Space
 from .probing.space.quads import expand as expand
+from .probing.training import as_chat as as_chat
+from .probing.training import reward as reward
 from .reporting.charts import save_figure as save_figure
 from .reports import figures as figures
 from .reports import report as report

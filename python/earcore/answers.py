@@ -8,7 +8,7 @@ from polars.exceptions import PolarsError
 
 from earcore import _core
 from earcore.core.errors import InputError, explaining, require_choice
-from earcore.core.schema import FACT_NAMES, QUAD_NAMES, RELATION, RELATIONS, STATUS, YES_NO
+from earcore.core.schema import FACT_NAMES, ORDER, QUAD_NAMES, RELATION, RELATIONS, STATUS, YES_NO
 from earcore.units import conversion, parse_unit, require_unit
 
 Kind = Literal["count", "measure", "year", "relation", "yes_no"]
@@ -17,6 +17,8 @@ Answers = Mapping[str, Sequence[str]]
 
 SPAN_COLUMNS = ("span_start", "span_end")
 READ_COLUMNS = ("answer", "status", *SPAN_COLUMNS)
+_CHOICES = {"relation": RELATION, "order": ORDER, "yes_no": YES_NO}
+_NAMES = ((*QUAD_NAMES, "subject_c"), QUAD_NAMES, FACT_NAMES)
 
 
 def canonicalise(
@@ -42,6 +44,7 @@ def canonicalise(
     Returns:
         `answer`, which is null unless `status` is `ok`, and `status`.
     """
+    require_choice("kind", kind, get_args(Kind))
     probes = as_strings(replies, "replies").to_frame("reply")
     if sentences is not None:
         asked = as_strings(sentences, "sentences")
@@ -55,7 +58,12 @@ def canonicalise(
 
 
 def read_answers(
-    probes: pl.DataFrame, kind: Kind, *, unit: str | None = None, answers: Answers | None = None
+    probes: pl.DataFrame,
+    kind: Kind | Literal["order"],
+    *,
+    unit: str | None = None,
+    answers: Answers | None = None,
+    is_difference: bool = False,
 ) -> pl.DataFrame:
     """Set the READ_COLUMNS from `reply`, `sentence` and the names of the facts.
 
@@ -63,28 +71,32 @@ def read_answers(
     had committed to a value. That status and `refused` stay where there is no value.
     """
     if "status" not in probes.columns:
-        return probes.with_columns(_read(probes, kind, unit, answers))
+        return probes.with_columns(_read(probes, kind, unit, answers, is_difference))
     stop = probes["status"]
     stop = stop if stop.dtype == STATUS else stop.cast(pl.String).cast(STATUS, strict=False)
-    read = _read(probes, kind, unit, answers, is_cut_off=stop.eq_missing("truncated"))
+    read = _read(probes, kind, unit, answers, is_difference, stop.eq_missing("truncated"))
     stays = stop.is_in(["refused", "truncated"]).fill_null(False) & (read["status"] != "ok")
     return probes.with_columns(read.with_columns(stop.zip_with(stays, read["status"])))
 
 
 def _read(
     probes: pl.DataFrame,
-    kind: Kind,
+    kind: str,
     unit: str | None,
     answers: Answers | None,
+    is_difference: bool = False,
     is_cut_off: pl.Series | None = None,
 ) -> pl.DataFrame:
-    require_choice("kind", kind, get_args(Kind))
     for name, option, own_kind in (("unit", unit, "measure"), ("answers", answers, "relation")):
         if option and kind != own_kind:
             raise InputError(f"{name} is only for the kind {own_kind!r}")
     replies = as_strings(probes["reply"], "replies")
     has_sentences = "sentence" in probes.columns
-    names = next((own for own in (QUAD_NAMES, FACT_NAMES) if set(own) <= set(probes.columns)), ())
+    names = next((own for own in _NAMES if set(own) <= set(probes.columns)), ())
+    conversions = _conversions(replies, unit) if kind == "measure" else {}
+    if is_difference:
+        # A difference of 9 °F is one of 5 °C.
+        conversions = {text: own and (own[0], 0.0) for text, own in conversions.items()}
     columns = _core.canonicalise(
         kind,
         replies,
@@ -93,13 +105,13 @@ def _read(
         is_cut_off=is_cut_off,
         answers=_words_by_relation(answers) if answers else None,
         has_unit=bool(unit),
-        conversions=_conversions(replies, unit) if kind == "measure" else {},
+        conversions=conversions,
     )
     answer, status, start, end = (pl.lit(pl.Series(column)) for column in columns)
     if kind in ("count", "year"):
         answer = answer.cast(pl.Int64)
     elif kind != "measure":
-        answer = answer.cast(pl.UInt8).cat.to(RELATION if kind == "relation" else YES_NO)
+        answer = answer.cast(pl.UInt8).cat.to(_CHOICES[kind])
     read = dict(zip(READ_COLUMNS, (answer, status.cat.to(STATUS), start, end), strict=True))
     return pl.LazyFrame().select(**read).collect(engine="in-memory")
 

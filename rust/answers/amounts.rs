@@ -196,8 +196,13 @@ impl<'a> Amounts<'a> {
         let is_called_total = is_called_total(sentence, start, amount.end);
         let is_total = is_called_total || is_result(sentence, start);
         // `4 more legs than a dog`
-        let is_difference = sentence.is(amount.end, LESS | MORE)
+        let is_more = sentence.is(amount.end, LESS | MORE)
             && !sentence.is(amount.end, OF_TIME | POSITION | SYMBOL);
+        // `17 years after Keats`
+        let is_later = self.probe.has_two_facts()
+            && sentence.is(amount.end, TIME)
+            && sentence.is(amount.end + 1, OF_TIME | OF_AGE);
+        let is_difference = is_more || is_later;
         let (fit, is_total) =
             if is_operand(sentence, start, amount.end) || amount.noun == Noun::Part {
                 (Fit::Part, false)

@@ -1,7 +1,7 @@
 //! Sums and products in a sentence. Their operands are steps, and never the answer.
 
 use super::lexicon::*;
-use super::sentences::Sentence;
+use super::sentences::{REACH, Sentence};
 
 /// Whether the sign at `i` is arithmetic. A dash or a slash is only if an `=` follows.
 fn is_operator(sentence: &Sentence, i: usize) -> bool {
@@ -44,14 +44,34 @@ pub fn is_operand(sentence: &Sentence, start: usize, end: usize) -> bool {
         || (before > 0 && is_operator(sentence, before - 1))
         || is_denominator
         || is_group_size
+        || is_term(sentence, start, end)
+}
+
+/// Where the `of` of `the sum of 8 and 4` stands, if no verb lies between it and word `i`.
+fn terms_start(sentence: &Sentence, i: usize) -> Option<usize> {
+    (i.saturating_sub(REACH)..i)
+        .rev()
+        .take_while(|&at| !sentence.is(at, IS | HAVE | EQUALS | COLON))
+        .find(|&at| sentence.is(at, OF | BETWEEN) && sentence.follows(at, TOTAL))
+}
+
+/// The 8 and the 4 of `the sum of 8 and 4 is 12`.
+fn is_term(sentence: &Sentence, start: usize, end: usize) -> bool {
+    terms_start(sentence, start).is_some_and(|of| {
+        let verb = (end..end + REACH).find(|&at| sentence.is(at, IS | EQUALS));
+        verb.is_some_and(|verb| {
+            sentence.any(of..verb, AND) && sentence.is(sentence.skip(verb + 1, LIGHT), NUMBER)
+        })
+    })
 }
 
 /// Whether the number at `i` is what some arithmetic comes to.
 pub fn is_result(sentence: &Sentence, i: usize) -> bool {
     let link = sentence.skip_back(i, LIGHT | TO);
     sentence.follows(link, EQUALS | IS)
-        && (sentence.clause_start(link - 1).saturating_sub(3)..link)
-            .any(|i| is_operator(sentence, i))
+        && (terms_start(sentence, link - 1).is_some_and(|of| sentence.any(of..link, AND))
+            || (sentence.clause_start(link - 1).saturating_sub(3)..link)
+                .any(|i| is_operator(sentence, i)))
 }
 
 /// `comes to 6`, `adds up to 6`.

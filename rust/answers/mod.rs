@@ -1,7 +1,7 @@
 //! Reading the value that a reply commits to, in time linear in the reply.
 //!
 //! A reply is cut into `words` and `sentences`. Each sentence offers candidates (`amounts`, `year`,
-//! `comparison`, `yes_no`), and `ranking` chooses among them. The rules:
+//! `comparison`, `order`, `yes_no`), and `ranking` chooses among them. The rules:
 //!
 //! 1. Thinking, echoes and text that runs on do not count: `thinking`, `asides`.
 //! 2. A final answer or a correction outranks all before it: `ranking`, with `markers`.
@@ -27,6 +27,7 @@ mod markers;
 mod measure;
 mod names;
 mod numbers;
+mod order;
 mod owners;
 mod passage;
 mod probe;
@@ -61,6 +62,8 @@ pub enum Kind {
     Year,
     /// A [`crate::relation::Relation`] code. With no table, the words are less, same and more.
     Relation(Option<Table>),
+    /// Of three subjects. `order` gives the codes.
+    Order,
     /// Whether one quoted sentence entails another. Yes is 1.
     YesNo,
 }
@@ -109,7 +112,7 @@ impl<'a> Reader<'a> {
             asked
         };
         self.probe
-            .load(asked, matches!(self.kind, Kind::Relation(_)));
+            .load(asked, matches!(self.kind, Kind::Relation(_) | Kind::Order));
         let passage = Passage {
             kind: self.kind,
             probe: &self.probe,

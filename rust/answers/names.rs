@@ -4,13 +4,15 @@ use super::lexicon::*;
 use super::words::Word;
 use std::ops::Range;
 
-/// A set of the probe's four names. A probe of one fact has only the first two.
+/// A set of the probe's names. A probe of one fact has only the first two.
 pub type Names = u8;
 pub const SUBJECT_A: Names = 1;
 pub const ELEMENT_A: Names = 2;
 pub const SUBJECT_B: Names = 4;
 pub const ELEMENT_B: Names = 8;
-pub const SUBJECTS: Names = SUBJECT_A | SUBJECT_B;
+pub const SUBJECT_C: Names = 16;
+pub const BOTH_SUBJECTS: Names = SUBJECT_A | SUBJECT_B;
+pub const SUBJECTS: Names = BOTH_SUBJECTS | SUBJECT_C;
 pub const ELEMENTS: Names = ELEMENT_A | ELEMENT_B;
 
 /// Bounds the work for each word of a reply.

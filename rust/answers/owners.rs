@@ -2,7 +2,7 @@
 
 use super::clauses::Role;
 use super::lexicon::*;
-use super::names::{ELEMENTS, Names, SUBJECTS, Side};
+use super::names::{BOTH_SUBJECTS, ELEMENTS, Names, SUBJECTS, Side};
 use super::probe::Probe;
 use super::sentences::{REACH, Sentence};
 use super::sides;
@@ -129,7 +129,7 @@ impl<'a> Lead<'a> {
     /// Of two facts, whether the number that ends at `end` is only one's.
     fn is_of_one_fact(&self, end: usize) -> bool {
         let sentence = self.sentence;
-        let has_both_subjects = self.names & SUBJECTS == SUBJECTS;
+        let has_both_subjects = self.names & SUBJECTS == BOTH_SUBJECTS;
         Side::named_by(self.names & SUBJECTS).is_some()
             || (sides::named_after(sentence, end).is_some() && !has_both_subjects)
             || Side::named_by(sentence.names_in(end..sentence.clause_end(end)) & ELEMENTS).is_some()
@@ -168,7 +168,11 @@ impl<'a> Owners<'a> {
     pub fn of(&self, sentence: &Sentence, number: Range<usize>, is_total: bool) -> Owner {
         let (probe, lead) = (self.probe, Lead::to(sentence, number.start));
         let from = lead.words.start;
-        if probe.has_two_facts() && !is_total && lead.is_of_one_fact(number.end) {
+        // Even a total is one fact's in `a spider has 8 in all`.
+        let has_one_owner =
+            Side::named_by(lead.names & SUBJECTS).is_some() && lead.any(|i| sentence.is(i, HAVE));
+        if probe.has_two_facts() && (!is_total || has_one_owner) && lead.is_of_one_fact(number.end)
+        {
             return Owner::Part;
         }
         if lead.is_of_each_part() && probe.counts_each() {

@@ -11,7 +11,7 @@ use super::ranking::Offers;
 use super::sentences::{self, Sentence};
 use super::wording::Table;
 use super::words::{self, Word};
-use super::{count, markers, year, yes_no};
+use super::{count, markers, order, year, yes_no};
 use std::sync::LazyLock;
 
 /// A reply without its thinking, or the inside of a box or a tag.
@@ -46,6 +46,10 @@ impl<'a> Passage<'a> {
                 let mut comparisons = Comparisons::new(probe, table.as_ref().unwrap_or(&NO_TABLE));
                 Box::new(move |sentence, found| comparisons.find(sentence, found))
             }
+            Kind::Order => {
+                let mut orders = order::Orders::new(probe);
+                Box::new(move |sentence, found| orders.find(sentence, found))
+            }
             Kind::YesNo => Box::new(yes_no::find),
         }
     }
@@ -58,6 +62,9 @@ impl<'a> Passage<'a> {
             table.mark(words);
         }
         sentences::analyse(self.text, words, self.is_cut_off);
+        if let Kind::Order = self.kind {
+            order::join_lines(self.text, words);
+        }
 
         let (mut offers, mut asides, mut find) =
             (Offers::default(), Asides::default(), self.finder(words));

@@ -3,6 +3,7 @@
 use super::lexicon::*;
 use super::names::{
     self, ELEMENT_A, ELEMENT_B, ELEMENTS, LONGEST_NAME, Name, Names, SKIPPED, SUBJECT_A, SUBJECT_B,
+    SUBJECT_C,
 };
 use super::sentences::Sentence;
 use super::words::{self, Word};
@@ -16,8 +17,8 @@ const MOST_WORDS: usize = 100;
 #[derive(Clone, Copy, Default)]
 pub struct Asked<'a> {
     pub sentence: &'a str,
-    /// The first fact's subject and element, then the second's.
-    pub names: [&'a str; 4],
+    /// The first fact's subject and element, then the second's, and a third's subject.
+    pub names: [&'a str; 5],
 }
 
 /// Keeps its buffers from one reply to the next.
@@ -29,7 +30,7 @@ pub struct Probe {
     names: Vec<(Names, Range<usize>)>,
     scratch: Vec<Word>,
     compares: bool,
-    /// Which of the four names are known.
+    /// Which of the names are known.
     pub known: Names,
     /// Those such as `Help!` and `Washington, D.C.`
     ending_in_stop: Names,
@@ -55,7 +56,7 @@ impl Probe {
             for (name, which) in asked
                 .names
                 .iter()
-                .zip([SUBJECT_A, ELEMENT_A, SUBJECT_B, ELEMENT_B])
+                .zip([SUBJECT_A, ELEMENT_A, SUBJECT_B, ELEMENT_B, SUBJECT_C])
             {
                 words::read(name, 0, &mut scratch);
                 self.add_name(which, &scratch);

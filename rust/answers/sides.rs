@@ -3,7 +3,7 @@
 use super::arithmetic::is_operand;
 use super::clauses::Role;
 use super::lexicon::*;
-use super::names::{ELEMENTS, SUBJECTS, Side};
+use super::names::{BOTH_SUBJECTS, ELEMENTS, SUBJECTS, Side};
 use super::sentences::{REACH, Sentence};
 use std::ops::Range;
 
@@ -230,7 +230,7 @@ fn points_back(sentence: &Sentence, clause: Range<usize>) -> bool {
 fn antecedent(sentence: &Sentence, clause: Range<usize>) -> Option<Side> {
     let earlier = clause.start.saturating_sub(REACH)..clause.start;
     let opening = sentence.skip(clause.start, ADVERB);
-    let has_one_subject = sentence.names_in(earlier.clone()) & SUBJECTS != SUBJECTS;
+    let has_one_subject = sentence.names_in(earlier.clone()) & SUBJECTS != BOTH_SUBJECTS;
     match () {
         // `A tricycle has 3 wheels, which is more.`
         _ if sentence.is(opening, RELATIVE) && has_one_subject => first_named(sentence, earlier),

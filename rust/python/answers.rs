@@ -114,6 +114,7 @@ pub fn canonicalise(
         }),
         "year" => Kind::Year,
         "relation" => Kind::Relation(answers.as_ref().map(Table::new)),
+        "order" => Kind::Order,
         "yes_no" => Kind::YesNo,
         _ => return Err(PyValueError::new_err(format!("unknown kind {kind}"))),
     };

@@ -9,6 +9,7 @@ mod names;
 mod score;
 mod space;
 mod transitivity;
+mod tuples;
 mod workbooks;
 
 use pyo3::prelude::*;
@@ -28,6 +29,8 @@ mod _core {
     use super::space::{Base, Space};
     #[pymodule_export]
     use super::transitivity::triples;
+    #[pymodule_export]
+    use super::tuples::Tuples;
     #[pymodule_export]
     use super::workbooks::sheets;
 }

@@ -2,10 +2,10 @@ use super::columns::{Column, export, values};
 use super::interrupt::interruptible;
 use super::names::{Numbering, codes};
 use crate::gap::Scale;
-use crate::score::{self, Fault, Grouping, Quads, Row, Rules, Share, whole};
+use crate::score::{self, Fault, Grouping, Quads, Row, Rules, Share, Weight, whole};
 use crate::space::Design;
 use arrow_array::types::{Float64Type, UInt8Type, UInt32Type};
-use arrow_array::{Array, Float64Array, Int64Array, UInt8Array};
+use arrow_array::{Array, Float64Array, Int64Array, UInt8Array, UInt32Array};
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use pyo3_arrow::{PyArray, PyChunkedArray};
@@ -48,9 +48,19 @@ impl Facts {
     fn outcomes(this: Py<Self>, py: Python, quads: [PyChunkedArray; 5]) -> PyResult<PyArray> {
         let outcomes = interruptible(py, rows(&quads), move || {
             let own = this.get();
-            own.reading(&quads, None, |quads| score::outcomes(&own.facts, quads))
+            own.reading(&quads, |quads| score::outcomes(&own.facts, quads))
         });
         Ok(export(UInt8Array::from(outcomes??)))
+    }
+
+    /// For subjects and elements, the row of each fact, or null if there is none.
+    fn positions(&self, py: Python, names: [PyChunkedArray; 2]) -> PyResult<PyArray> {
+        py.detach(|| {
+            let [subjects, elements] = [0, 1].map(|i| decoded(&names[i], &self.numberings[i]));
+            let (subjects, elements) = (subjects?, elements?);
+            let found = self.facts.find(&subjects, &elements);
+            Ok(export(found.collect::<UInt32Array>()))
+        })
     }
 
     /// The fields of a `whole::Tally`.
@@ -69,7 +79,6 @@ impl Facts {
     fn reading<T>(
         &self,
         quads: &[PyChunkedArray; 5],
-        outcomes: Option<&[u8]>,
         work: impl FnOnce(&Quads) -> Result<T, Fault>,
     ) -> PyResult<T> {
         let columns = quads.iter().zip([0, 1, 0, 1, 2]);
@@ -79,13 +88,18 @@ impl Facts {
             len: rows(quads),
             names: std::array::from_fn(|i| &*columns[i]),
             answer: &*columns[4],
-            outcomes,
         })?)
     }
 }
 
-fn rows(quads: &[PyChunkedArray; 5]) -> usize {
-    quads[0].chunks().iter().map(Array::len).sum()
+fn rows(columns: &[PyChunkedArray]) -> usize {
+    columns[0].chunks().iter().map(Array::len).sum()
+}
+
+fn decoded(column: &PyChunkedArray, numbering: &Numbering) -> PyResult<Vec<u32>> {
+    let mut all = vec![0; rows(std::slice::from_ref(column))];
+    codes(column, numbering)?.decode(0..all.len(), &mut all);
+    Ok(all)
 }
 
 /// The bits of `marks` are, from the lowest: is right, offers same, is a count, is a year.
@@ -97,11 +111,6 @@ fn read_rows(
         Column::<Float64Array>::of_numbers(count)?,
         Column::<Float64Array>::of_numbers(answer)?,
     );
-    let decoded = |column, numbering| -> PyResult<_> {
-        let mut all = vec![0; count.len()];
-        codes(column, numbering)?.decode(0..count.len(), &mut all);
-        Ok(all)
-    };
     let names = decoded(subject, subjects)?
         .into_iter()
         .zip(decoded(element, elements)?);
@@ -177,23 +186,42 @@ impl Scorer {
         py: Python,
         quads: [PyChunkedArray; 5],
         weights: Option<PyChunkedArray>,
-        outcomes: Option<PyChunkedArray>,
     ) -> PyResult<bool> {
         let (facts, sums) = (self.facts.clone_ref(py), self.sums.clone());
         interruptible(py, rows(&quads), move || {
             let weights = weights.as_ref().map(values::<Float64Type>).transpose()?;
-            let outcomes = outcomes.as_ref().map(values::<UInt8Type>).transpose()?;
             let (own, weights) = (facts.get(), weights.unwrap_or_default());
-            own.reading(&quads, outcomes.as_deref(), |quads| {
-                match &mut *locked(&sums) {
-                    Sums::Counted(sums) => {
-                        sums.add(&own.facts, quads, |_| 1).map(|()| sums.ascends)
-                    }
-                    Sums::Weighted(sums) => sums
-                        .add(&own.facts, quads, |row| weights[row])
-                        .map(|()| sums.ascends),
-                }
+            own.reading(&quads, |quads| match &mut *locked(&sums) {
+                Sums::Counted(sums) => sums.add(&own.facts, quads, |_| 1).map(|()| sums.ascends),
+                Sums::Weighted(sums) => sums
+                    .add(&own.facts, quads, |row| weights[row])
+                    .map(|()| sums.ascends),
             })
+        })?
+    }
+
+    /// `sides` holds the `Facts.positions` of each quad's two or three facts.
+    fn add_judged(
+        &self,
+        py: Python,
+        sides: Vec<PyChunkedArray>,
+        weights: Option<PyChunkedArray>,
+        outcomes: PyChunkedArray,
+    ) -> PyResult<()> {
+        let (facts, sums) = (self.facts.clone_ref(py), self.sums.clone());
+        interruptible(py, rows(&sides), move || {
+            let sides = sides.iter().map(values::<UInt32Type>);
+            let sides = sides.collect::<PyResult<Vec<_>>>()?;
+            let weights = weights.as_ref().map(values::<Float64Type>).transpose()?;
+            let (outcomes, weights) =
+                (values::<UInt8Type>(&outcomes)?, weights.unwrap_or_default());
+            let facts = &facts.get().facts;
+            match &mut *locked(&sums) {
+                Sums::Counted(sums) => add_judged(sums, facts, &sides, &outcomes, |_| 1),
+                Sums::Weighted(sums) => {
+                    add_judged(sums, facts, &sides, &outcomes, |row| weights[row])
+                }
+            }
         })?
     }
 
@@ -230,8 +258,24 @@ impl Scorer {
             ("facts", column(|share| share.facts)),
             ("subjects", column(|share| share.subjects)),
             ("elements", column(|share| share.elements)),
+            ("facts_a_quad", column(|share| share.facts_a_quad)),
             ("subjects_a_quad", column(|share| share.subjects_a_quad)),
             ("elements_a_quad", column(|share| share.elements_a_quad)),
         ]
     }
+}
+
+fn add_judged<T: Weight>(
+    sums: &mut score::Scorer<T>,
+    facts: &score::Facts,
+    sides: &[Vec<u32>],
+    outcomes: &[u8],
+    weight: impl Fn(usize) -> T,
+) -> PyResult<()> {
+    match sides {
+        [a, b] => sums.add_judged(facts, [a, b], outcomes, weight),
+        [a, b, c] => sums.add_judged(facts, [a, b, c], outcomes, weight),
+        _ => return Err(PyValueError::new_err("a quad has two or three facts")),
+    }
+    Ok(())
 }

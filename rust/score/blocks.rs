@@ -18,8 +18,6 @@ pub struct Quads<'a> {
     /// Subject a, element a, subject b and element b.
     pub names: [&'a dyn Codes; 4],
     pub answer: &'a dyn Codes,
-    /// The caller's own outcomes, to be counted in place of those that the answers give.
-    pub outcomes: Option<&'a [u8]>,
 }
 
 pub struct Block {

@@ -42,6 +42,8 @@ pub struct Facts {
     pub rows: Arc<[Row]>,
     /// By slot, the position of its fact in `rows`.
     pub positions: Vec<u32>,
+    /// By position in `rows`.
+    pub slots: Vec<u32>,
     /// `None` where a fact's slot is `subject * elements + element`.
     sparse_slots: Option<HashMap<(u32, u32), u32>>,
 }
@@ -56,13 +58,13 @@ impl Facts {
 
         let pairs = subjects * elements;
         let is_sparse = pairs > (8 * rows.len() + 4096).min(MISSING as usize - 1);
-        let slots = if is_sparse { rows.len() } else { pairs };
+        let size = if is_sparse { rows.len() } else { pairs };
         let empty = Ranks {
             count: NONE,
             answer: NONE,
         };
-        let mut ranks = vec![empty; slots + 1];
-        let mut positions = vec![0; slots + 1];
+        let mut ranks = vec![empty; size + 1];
+        let (mut positions, mut slots) = (vec![0; size + 1], Vec::with_capacity(rows.len()));
         let mut sparse_slots = is_sparse.then(HashMap::default);
         for (row, fact) in rows.iter().enumerate() {
             let (subject, element) = (fact.subject, fact.element);
@@ -79,6 +81,7 @@ impl Facts {
                 answer: fact.answer.map_or(NONE, rank) << 2 | marks,
             };
             positions[slot] = row as u32;
+            slots.push(slot as u32);
         }
         Ok(Self {
             subjects,
@@ -87,8 +90,17 @@ impl Facts {
             ranks,
             rows,
             positions,
+            slots,
             sparse_slots,
         })
+    }
+
+    /// Each named fact's position in `rows`, if there is such a fact.
+    pub fn find(&self, subjects: &[u32], elements: &[u32]) -> impl Iterator<Item = Option<u32>> {
+        let mut slots = vec![0; subjects.len()];
+        self.find_slots(subjects, elements, &mut slots);
+        let slots = slots.into_iter().map(|slot| slot as usize);
+        slots.map(|slot| (self.ranks[slot].count != NONE).then(|| self.positions[slot]))
     }
 
     #[inline(always)]

@@ -29,11 +29,14 @@ impl Weight for f64 {
 /// The weight of the quads with each flag, and then of all quads.
 pub type Sums<T> = [T; FLAGS + 1];
 
-/// A group, both slots, the outcome and the weight.
-pub type Entry<T> = (u32, [u32; 2], u8, T);
+/// A group, the slots of a quad's facts, the outcome and the weight.
+pub type Entry<T, const SIDES: usize> = (u32, [u32; SIDES], u8, T);
+const MOST_SIDES: usize = 3;
 
 pub struct Ledger<T> {
     slots: usize,
+    /// How many facts a quad has.
+    sides: usize,
     cells: Vec<Sums<T>>,
     /// `None` where the cell of a group and a slot is `group * slots + slot`.
     places: Option<HashMap<usize, usize>>,
@@ -42,7 +45,7 @@ pub struct Ledger<T> {
     /// What a quad of weight 1 adds to the sums, by its outcome.
     lanes: [Sums<T>; 256],
     /// Every quad, so that mirrors can be found. `None` once there are too many.
-    pub listed: Option<Vec<Entry<T>>>,
+    pub listed: Option<Vec<Entry<T, MOST_SIDES>>>,
 }
 
 impl<T: Weight> Ledger<T> {
@@ -51,6 +54,7 @@ impl<T: Weight> Ledger<T> {
         let lane = |flags: u8, i: usize| T::from(flags >> i & 1);
         Self {
             slots,
+            sides: 2,
             cells: vec![Sums::default(); if is_dense { groups * slots } else { 0 }],
             places: (!is_dense).then(HashMap::default),
             squares: vec![Default::default(); groups],
@@ -60,9 +64,16 @@ impl<T: Weight> Ledger<T> {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, quads: impl Iterator<Item = Entry<T>> + Clone) {
+    pub fn add<const SIDES: usize>(
+        &mut self,
+        quads: impl Iterator<Item = Entry<T, SIDES>> + Clone,
+    ) {
+        self.sides = SIDES;
         if let Some(listed) = &mut self.listed {
-            listed.extend(quads.clone());
+            listed.extend(quads.clone().map(|(group, slots, outcome, weight)| {
+                let padded = std::array::from_fn(|i| slots.get(i).copied().unwrap_or(u32::MAX));
+                (group, padded, outcome, weight)
+            }));
         }
         let Self {
             slots: width,
@@ -129,6 +140,7 @@ impl<T: Weight> Ledger<T> {
                 .map(|(key, sums)| (key - group * slots, sums.map(Into::into)));
             let sums = Group {
                 facts: by_slot.collect(),
+                sides: self.sides as f64,
                 squares: (!T::IS_ONE).then_some(self.squares[group]),
                 pairs: pairs.as_mut().map(|all| std::mem::take(&mut all[group])),
             };
@@ -137,13 +149,14 @@ impl<T: Weight> Ledger<T> {
         shares
     }
 
-    /// For each group, the sums of each pair of facts in either order. `None` if there is no mirror.
+    /// For each group, the sums of each set of facts in any order. `None` if there is no mirror.
     fn pairs(&mut self) -> Option<Vec<Vec<Sums<f64>>>> {
         let mut listed = self.listed.take()?;
-        if listed.iter().all(|(_, [a, b], ..)| a < b) {
+        if listed.iter().all(|(_, slots, ..)| slots.is_sorted()) {
             return None;
         }
-        let key = |&(group, [a, b], ..): &Entry<T>| (group, a.min(b), a.max(b));
+        listed.iter_mut().for_each(|own| own.1.sort_unstable());
+        let key = |&(group, slots, ..): &Entry<T, MOST_SIDES>| (group, slots);
         listed.sort_unstable_by_key(key);
         let mut pairs = vec![Vec::new(); self.squares.len()];
         for pair in listed.chunk_by(|a, b| key(a) == key(b)) {

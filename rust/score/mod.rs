@@ -93,14 +93,7 @@ impl<T: Weight> Scorer<T> {
         weight: impl Fn(usize) -> T + Sync,
     ) -> Result<(), Fault> {
         let shares: Vec<_> = quads.shares(rayon::current_num_threads()).collect();
-        let needed = self.ledgers.len().max(shares.len());
-        self.ledgers.resize_with(needed, || {
-            Ledger::new(self.groups, facts.ranks.len(), &self.rules)
-        });
-        self.quads += quads.len;
-        if self.quads > MOST_PAIRED {
-            self.ledgers.iter_mut().for_each(|own| own.listed = None);
-        }
+        self.make_room(facts, shares.len(), quads.len);
         let work = self.ledgers.par_iter_mut().zip(shares);
         let spans =
             work.map(|(ledger, rows)| enter(ledger, facts, quads, rows, &self.grouping, &weight));
@@ -114,6 +107,40 @@ impl<T: Weight> Scorer<T> {
             false => {
                 duplicates::find(facts, quads).map_or(Ok(()), |row| Err(Fault::DuplicateQuad(row)))
             }
+        }
+    }
+
+    /// Quads whose outcomes the caller has found. `sides` holds the positions of their facts.
+    pub fn add_judged<const SIDES: usize>(
+        &mut self,
+        facts: &Facts,
+        sides: [&[u32]; SIDES],
+        outcomes: &[u8],
+        weight: impl Fn(usize) -> T,
+    ) {
+        self.make_room(facts, 1, outcomes.len());
+        let (grouping, weight) = (&self.grouping, &weight);
+        let entries = outcomes.iter().enumerate().flat_map(|(row, &outcome)| {
+            let positions = sides.map(|side| side[row] as usize);
+            let slots = positions.map(|position| facts.slots[position]);
+            let groups = positions.map(|position| match grouping {
+                Grouping::Given(groups) => groups[position],
+                _ => 0,
+            });
+            let distinct = (0..SIDES).filter(move |&i| !groups[..i].contains(&groups[i]));
+            distinct.map(move |i| (groups[i], slots, outcome, weight(row)))
+        });
+        self.ledgers[0].add(entries);
+    }
+
+    fn make_room(&mut self, facts: &Facts, threads: usize, quads: usize) {
+        let needed = self.ledgers.len().max(threads);
+        self.ledgers.resize_with(needed, || {
+            Ledger::new(self.groups, facts.ranks.len(), &self.rules)
+        });
+        self.quads += quads;
+        if self.quads > MOST_PAIRED {
+            self.ledgers.iter_mut().for_each(|own| own.listed = None);
         }
     }
 
@@ -211,7 +238,6 @@ mod tests {
             len: rows.len(),
             names: std::array::from_fn(|i| &columns[i] as &dyn Codes),
             answer: &columns[4],
-            outcomes: None,
         };
         Scorer::new(&facts, Grouping::Overall, [0; 256]).add(&facts, &quads, |_| 1)?;
         outcomes(&facts, &quads)

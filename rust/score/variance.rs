@@ -1,7 +1,7 @@
 //! A metric's share, and the variances that core/intervals.py turns into its interval.
 //!
 //! Each variance is a sum, over clusters, of the squared sum of the cluster's weighted residuals.
-//! A quad belongs to the clusters of both its facts, so all but the first two count it twice.
+//! A quad belongs to the clusters of all its facts, so all but the first two count it repeatedly.
 
 use super::ledger::{FLAGS, Sums, add};
 use super::{Facts, Row};
@@ -23,7 +23,8 @@ pub struct Share {
     pub facts: f64,
     pub subjects: f64,
     pub elements: f64,
-    /// How often `by_subject` and `by_element` count a quad, on average.
+    /// How often `by_fact`, `by_subject` and `by_element` count a quad, on average.
+    pub facts_a_quad: f64,
     pub subjects_a_quad: f64,
     pub elements_a_quad: f64,
 }
@@ -32,6 +33,8 @@ pub struct Share {
 pub struct Group {
     /// Each fact's slot and sums, in the order of the slots.
     pub facts: Vec<(usize, Sums<f64>)>,
+    /// How many facts a quad has.
+    pub sides: f64,
     /// The number of quads and the sums of their squared weights, unless all weights are 1.
     pub squares: Option<(u64, Sums<f64>)>,
     /// The sums of each pair of facts, if they are known.
@@ -42,14 +45,14 @@ impl Group {
     pub fn shares(&self, facts: &Facts) -> [Share; FLAGS] {
         let by_fact = || self.facts.iter().map(|(_, sums)| sums);
         let mut totals = Sums::default();
-        by_fact().for_each(|sums| add(&mut totals, sums.map(|sum| sum / 2.0)));
+        by_fact().for_each(|sums| add(&mut totals, sums.map(|sum| sum / self.sides)));
         let weight = totals[FLAGS];
         let (quads, squares) = self.squares.unwrap_or((weight as u64, totals));
 
         let mut subjects = self.clusters(facts, |row| (row.subject, 1.0));
         // A subject that is in every quad cannot be left out, and explains no variation.
         subjects.retain(|sums| sums[FLAGS] < weight * (1.0 - 1e-9));
-        let part = |row: &Row| if row.is_count { 1.0 } else { 0.5 };
+        let part = |row: &Row| if row.is_count { 1.0 } else { 1.0 / self.sides };
         let elements = self.clusters(facts, |row| (row.element, part(row)));
         let total = |clusters: &[Sums<f64>]| clusters.iter().map(|sums| sums[FLAGS]).sum::<f64>();
         let (subject_weight, element_weight) = (total(&subjects), total(&elements));
@@ -59,6 +62,7 @@ impl Group {
             facts: effective_number(by_fact()),
             subjects: effective_number(subjects.iter()),
             elements: effective_number(elements.iter()),
+            facts_a_quad: self.sides,
             subjects_a_quad: subject_weight / weight,
             elements_a_quad: element_weight / weight,
             ..Share::default()

@@ -37,10 +37,6 @@ impl Verdicts {
         self.look_up(facts, block, 1)
             .map_err(Fault::MissingSecondFact)?;
         let (rows, len) = (block.rows.clone(), block.rows.len());
-        if let Some(outcomes) = quads.outcomes {
-            self.outcomes[..len].copy_from_slice(&outcomes[rows]);
-            return Ok(());
-        }
         quads.answer.decode(rows, &mut self.said[..len]);
         let [[_, answer_a], [_, answer_b]] = &self.sides;
         // The compiler vectorises this loop over 32-bit words, but not over bytes.

@@ -10,6 +10,7 @@ mod pieces;
 mod sample;
 mod size;
 mod strata;
+mod tuples;
 
 pub use fill::{Count, Quads};
 pub use pairs::{Pairs, Side};
@@ -17,6 +18,7 @@ pub use permutation::scramble;
 pub use pieces::Pieces;
 pub use sample::{Quad, TooRare};
 pub use strata::Strata;
+pub use tuples::{Tuple, Tuples};
 
 use crate::base::Base;
 use std::ops::Range;

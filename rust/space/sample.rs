@@ -69,13 +69,13 @@ fn in_stratum(sorted: &[Rectangle], stratum: usize) -> &[Rectangle] {
 }
 
 /// The candidates come in parts of these `lengths`, and `size` of them are quads.
-fn draw(
+pub(super) fn draw<T: Send>(
     lengths: impl Iterator<Item = u128>,
-    quad: impl Fn(usize, u128) -> Option<Quad> + Sync,
+    quad: impl Fn(usize, u128) -> Option<T> + Sync,
     size: u128,
     wanted: usize,
     seed: u64,
-) -> Result<Vec<Quad>, TooRare> {
+) -> Result<Vec<T>, TooRare> {
     let mut starts = vec![0];
     for length in lengths {
         starts.push(starts[starts.len() - 1] + length);

@@ -38,6 +38,10 @@ class Reading(TypedDict, total=False):
     sheet: Annotated[str | None, Option("The sheet of a workbook that has several tables.")]
     blank: Annotated[Assumption | None, Option("What a blank count means.")]
     unlisted: Annotated[Assumption, Option("What an unlisted pair means.", "zero")]
+    split: Annotated[
+        Literal["train", "test"] | None,
+        Option("Take only that part of the subjects. A fifth of them are held out to test on."),
+    ]
 
 
 def load(kb: str, reading: Group) -> "earcore.KnowledgeBase":
@@ -57,7 +61,10 @@ def load(kb: str, reading: Group) -> "earcore.KnowledgeBase":
         "units": dict(pairs("units")),
         "keep": [name for name, _ in pairs("keep")],
     }
-    return earcore.load_kb(kb, **reading | chosen)
+    options = reading | chosen
+    part = options.pop("split", None)
+    base = earcore.load_kb(kb, **options)
+    return earcore.split(base)[part == "test"] if part else base
 
 
 def refuse_unused(options: Group, where: str) -> None:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 import polars as pl
 
-from earcore.core.schema import value_column
 from earcore.probing.kb.base import KnowledgeBase
 from earcore.probing.kb.built_in import BUILT_IN
 from earcore.probing.kb.loading import load_kb
 from earcore.probing.kb.near_duplicates import near_duplicates
-from earcore.probing.prompts import Form, add_sentences, load_forms
+from earcore.probing.prompts import add_sentences, load_forms, right_answers
+from earcore.probing.questions.registry import COMPARE, QUESTIONS
 from earcore.probing.space.quads import Space
 from earcore.tables.text import grid
 
@@ -29,8 +28,18 @@ def built_in_bases() -> str:
     )
 
 
-def overview(kb: KnowledgeBase, prompt: str) -> str:
-    return "\n\n".join(["\n".join(_contents(kb)), _sizes(kb), "\n".join(_examples(kb, prompt))])
+def overview(kb: KnowledgeBase, prompt: str, question: str) -> str:
+    sizes = ", ".join(
+        f"{Space(kb, question=name).size:,} {own.noun}"
+        for name, own in QUESTIONS.items()
+        if own is not COMPARE
+    )
+    parts = (
+        _contents(kb),
+        [_sizes(kb), f"With --question: {sizes}."],
+        _examples(kb, prompt, question),
+    )
+    return "\n\n".join("\n".join(lines) for lines in parts)
 
 
 def _contents(kb: KnowledgeBase) -> Iterator[str]:
@@ -72,24 +81,15 @@ def _sizes(kb: KnowledgeBase) -> str:
     return f"{grid(sizes.drop('both_orders'))}\nThe first is the default. {orders}"
 
 
-def _examples(kb: KnowledgeBase, prompt: str) -> Iterator[str]:
-    forms = load_forms(prompt, kb)
-    quads = Space(kb, both_orders=False).sample(100 * len(forms.every))
-    for probes, truth in ((kb.listed.drop_nulls(), kb.value_column), (quads, "relation")):
+def _examples(kb: KnowledgeBase, prompt: str, question: str) -> Iterator[str]:
+    space = Space(kb, question=question, both_orders=False)
+    forms = load_forms(prompt, kb, space.question)
+    for probes in (kb.listed.drop_nulls(), space.sample(100 * len(forms.every))):
         for form, own in forms.split(probes):
-            askable = own.filter(
-                form.template.offers_same or truth != "relation" or pl.col(truth) != "same"
-            )
-            shown = askable.sample(min(max(1, 3 // len(forms.every)), len(askable)), seed=0)
-            for row in add_sentences(form, shown).rows(named=True):
-                yield f"{row['sentence']}  [{_right_answer(form, row)}]"
-
-
-def _right_answer(form: Form, probe: dict[str, Any]) -> str:
-    if "relation" not in probe:
-        return form.quantity.written(probe[value_column(probe)])
-    relation = probe["relation"]
-    return form.template.answers.get(relation, [relation])[0].format(**probe)
+            some = own.sample(min(100, len(own)), seed=0, shuffle=True)
+            asked = add_sentences(form, some).select("sentence", truth=right_answers(form, some))
+            for sentence, truth in asked.drop_nulls().head(max(1, 3 // len(forms.every))).rows():
+                yield f"{sentence}  [{truth}]"
 
 
 def _some(names: list[str]) -> str:

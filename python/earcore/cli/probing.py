@@ -9,7 +9,7 @@ import earcore
 from earcore.cli.options import App, Group, Overwrite, Reading, load, refuse_unused, with_options
 from earcore.core.errors import InputError, ModelError
 from earcore.core.options import with_defaults
-from earcore.probing.options import Design, ProbeOptions, Scope
+from earcore.probing.options import QUESTIONS, Design, ProbeOptions, Scope
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTS = (
@@ -95,20 +95,23 @@ def expand(
     out: Annotated[Path, Option("--out", "-o", help="A .parquet, .csv or .jsonl for the quads.")],
     facts: Annotated[Path | None, Option(help="A file for the facts too.")] = None,
     prompt: Annotated[str | None, Option("--prompt", "-p", help=f"Add {PROMPTS}.")] = None,
+    chat: Annotated[
+        bool, Option("--chat", help="Write prompts with their right answers, to train on.")
+    ] = False,
     overwrite: Overwrite = False,
     reading: Group,
     design: Group,
     scope: Group,
 ) -> None:
     """Write the quads of a knowledge base to a file."""
-    from earcore.probing.space.export import export
+    from earcore.probing.export import export
     from earcore.probing.space.selection import Selection
     from earcore.tables.writing import require_new
 
     for path in (out, facts):
         require_new(path, overwrite)
     selection = Selection(earcore.Space(load(kb, reading), **design), with_defaults(Scope, scope))
-    print(f"Wrote {export(selection, out, facts, prompt):,} quads to {out}")
+    print(f"Wrote {export(selection, out, facts, prompt, as_chat=chat):,} quads to {out}")
 
 
 @app.command("kb")
@@ -117,6 +120,7 @@ def show_kb(
     kb: Annotated[str | None, Argument(metavar="[KB]", help="A table, or a built-in base.")] = None,
     *,
     prompt: Annotated[str, Option("--prompt", "-p", help=f"{PROMPTS}.")] = "question",
+    question: Annotated[str, Option(help=QUESTIONS)] = "compare",
     reading: Group,
 ) -> None:
     """Show how a knowledge base was understood, or list the built-in ones."""
@@ -124,7 +128,7 @@ def show_kb(
 
     if kb is None:
         refuse_unused(reading, "without a base")
-    print(built_in_bases() if kb is None else overview(load(kb, reading), prompt))
+    print(built_in_bases() if kb is None else overview(load(kb, reading), prompt, question))
 
 
 @app.command()
@@ -150,6 +154,7 @@ def score(
     quads: Annotated[Path | None, Option(help="A file of quads with a reply column.")] = None,
     kb: Annotated[str | None, Option(help="The true values, if the facts lack them.")] = None,
     prompt: Annotated[str | None, Option("--prompt", "-p", help=f"Asked: {PROMPTS}.")] = None,
+    question: Annotated[str | None, Option(help=f"Asked: {QUESTIONS}")] = None,
     out: Annotated[
         Path | None, Option("--out", "-o", help="The run's folder, or the runs' parent.")
     ] = None,
@@ -165,11 +170,12 @@ def score(
     if kb is None:
         refuse_unused(reading, "without --kb")
     if facts is None:
-        refuse_unused({k: v for k, v in {"kb": kb, "prompt": prompt}.items() if v}, "on saved runs")
+        given = {"kb": kb, "prompt": prompt, "question": question}
+        refuse_unused({name: value for name, value in given.items() if value}, "on saved runs")
     runs = [run.reread() for run in as_runs(folders or [])]
     if facts and quads:
         base = None if kb is None else load(kb, reading)
-        runs += earcore.score_replies(facts, quads, base, prompt=prompt)
+        runs += earcore.score_replies(facts, quads, base, prompt=prompt, question=question)
     print(render(runs))
     if out is None:
         return

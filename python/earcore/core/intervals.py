@@ -34,6 +34,7 @@ class Share(NamedTuple):
     facts: float
     subjects: float
     elements: float
+    facts_a_quad: float
     subjects_a_quad: float
     elements_a_quad: float
 
@@ -50,7 +51,7 @@ class Share(NamedTuple):
     def variance(self) -> tuple[float, float]:
         """The variance over other subjects, elements and samples, and its degrees of freedom."""
         # Each kind of cluster holds the variance of the facts, and counts a pair more than once.
-        of_facts = max(self.by_pair, self.by_fact - self.by_pair)
+        of_facts = max(self.by_pair, self.by_fact - (self.facts_a_quad - 1) * self.by_pair)
         kinds = [
             (self.by_subject, self.subjects, self.subjects_a_quad),
             (self.by_element, self.elements, self.elements_a_quad),

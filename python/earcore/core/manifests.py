@@ -34,6 +34,8 @@ class BaseRecord(TypedDict):
 
 
 class DesignRecord(TypedDict, total=False):
+    question: str
+    """Absent for comparisons."""
     include_double_null: bool
     include_zero_ties: bool
     both_orders: bool

@@ -1,6 +1,7 @@
 """The names of columns and values that every stage shares."""
 
 from collections.abc import Collection
+from itertools import permutations
 from typing import cast
 
 import polars as pl
@@ -8,6 +9,8 @@ import polars as pl
 # The Rust core uses these Enums' codes, so their order is fixed.
 RELATIONS = ("less", "same", "more")
 RELATION = pl.Enum(RELATIONS)
+# Of three facts, from the smallest value to the largest.
+ORDER = pl.Enum(["<".join(order) for order in permutations("abc")])
 YES_NO = pl.Enum(["no", "yes"])
 STATUSES = ("ok", "conflict", "unparsed", "refused", "truncated", "error")
 STATUS = pl.Enum(STATUSES)

@@ -35,9 +35,14 @@ class Baseline(Model):
 
     def answer(self, probes: pl.LazyFrame) -> pl.Expr:
         columns = probes.collect_schema()
-        if "relation" not in columns and "subject" not in columns:
-            raise InputError(f"{self.name} answers only the facts and quads of a knowledge base")
-        return self._relation(probes) if "relation" in columns else self._value(probes)
+        for column, answer in (
+            ("relation", self._relation),
+            ("truth", self._another_truth),
+            ("subject", self._value),
+        ):
+            if column in columns:
+                return answer(probes)
+        raise InputError(f"{self.name} answers only the facts and quads of a knowledge base")
 
     def replies(self, probes: pl.DataFrame) -> pl.DataFrame:
         """The probes with the columns of a model's replies, and their answers."""
@@ -65,6 +70,15 @@ class Baseline(Model):
         chosen = pl.when(is_count).then(count).otherwise(other) if "quantity" in columns else count
         return chosen.cast(columns[value_column(columns)])
 
+    def _another_truth(self, quads: pl.LazyFrame) -> pl.Expr:
+        """For sums and the like: a right answer to some quad of the same element."""
+        columns, truth = quads.collect_schema(), pl.col("truth")
+        if self._rule != "majority":
+            guess = _guess([name for name in columns if name.startswith("subject_")], 2**31)
+            return truth.sort().gather(guess % pl.len()).over("element_a")
+        usual = truth.quantile(0.5) if columns["truth"].is_float() else truth.mode().min()
+        return usual.over("element_a")
+
     def _relation(self, quads: pl.LazyFrame) -> pl.Expr:
         if self._rule == "majority":
             return pl.lit(shares_of_values(quads, "relation")["relation"].first(), RELATION)
@@ -78,9 +92,9 @@ class Baseline(Model):
         return pl.when(has_a * has_b == 0).then(relation_between(has_a, has_b)).otherwise(guess)
 
 
-def baselines_for(facts: pl.DataFrame) -> Sequence[str]:
-    """`presence` knows which counts are zero, so it says nothing about other quantities."""
-    return BASELINES if "count" in facts.columns else BASELINES[1:]
+def baselines_for(quads: pl.LazyFrame) -> Sequence[str]:
+    """`presence` knows which counts are zero, which helps only to compare counts."""
+    return BASELINES if {"count_a", "relation"} <= set(quads.collect_schema()) else BASELINES[1:]
 
 
 def shares_of_values(probes: pl.LazyFrame, column: str) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from earcore.models import methods
 from earcore.models.budget import Budget, Pricing
 from earcore.models.settings import Settings
 
-PLACEHOLDER = re.compile(r"\{((?:subject|element)_[ab])\}")
+PLACEHOLDER = re.compile(r"\{((?:subject|element)_[abc])\}")
 # Up to here a local model scores every count. Beyond, a search for the likeliest is much faster.
 LARGEST_SCORED_COUNT = 300
 
@@ -20,11 +20,11 @@ LARGEST_SCORED_COUNT = 300
 class Options:
     """The answers that a model chooses among, if it scores options instead of writing."""
 
-    kind: Literal["count", "measure", "year", "relation", "yes_no", "numeral", "label"]
+    kind: Literal["count", "measure", "year", "relation", "order", "yes_no", "numeral", "label"]
     """`numeral` is for NumerSense. `label` is for a classifier, whose prompt is a pair in JSON."""
     largest_count: int = 0
     words: tuple[tuple[str, ...], ...] = ()
-    """A template's words for less, same and more, in place of the built-in ones.
+    """The words for each option, in place of the built-in ones for less, same and more.
 
     An option with no words is not offered. A word may hold placeholders such as `{subject_a}`.
     """

@@ -1,41 +1,65 @@
 """The metrics. Each is the share of quads for which a rule holds. A new one goes into METRICS."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 
 class Outcome(NamedTuple):
-    """What is known of one quad. Relations are `less`, `same` or `more`."""
+    """What is known of one quad."""
 
     first_right: bool
     second_right: bool
-    truth: str
-    implied: str | None
-    """The relation between the model's own two values, or None if one is unreadable."""
-    said: str | None
-    """The model's answer to the quad, or None if it is unreadable."""
-    is_unsayable_tie: bool = False
-    """The model's own values tie, but the question has no word for `same`."""
+    facts_right: bool
+    is_true: bool
+    is_entailed: bool
+    """The model's answer is the one that follows from its own values."""
+    is_solved: bool
+    """The answer that follows from its own values is true."""
+    is_answered: bool
+    has_values: bool
+    """Its replies about the facts are all readable."""
+    is_unsayable_tie: bool
+    """Its own values tie, but the question has no word for that."""
+    # Only a comparison has these. Each is `less`, `same` or `more`, or None if it is unreadable.
+    truth: str | None = None
+    implied: str | None = None
+    said: str | None = None
 
-    @property
-    def facts_right(self) -> bool:
-        return self.first_right and self.second_right
-
-    @property
-    def is_true(self) -> bool:
-        return self.said == self.truth
-
-    @property
-    def is_entailed(self) -> bool:
-        return self.said is not None and self.said == self.implied
+    @classmethod
+    def of_comparison(
+        cls,
+        are_right: tuple[bool, bool],
+        truth: str,
+        implied: str | None,
+        said: str | None,
+        is_unsayable_tie: bool,
+    ) -> Self:
+        return cls(
+            *are_right,
+            facts_right=all(are_right),
+            is_true=said == truth,
+            is_entailed=said is not None and said == implied,
+            is_solved=implied == truth,
+            is_answered=said is not None,
+            has_values=implied is not None,
+            is_unsayable_tie=is_unsayable_tie,
+            truth=truth,
+            implied=implied,
+            said=said,
+        )
 
 
 # None leaves the quad out of the metric.
 Rule = Callable[[Outcome], bool | None]
 
 
+def has_relation(part: str, relation: str) -> Rule:
+    """The rule that a comparison's `truth`, `implied` or `said` is this."""
+    return lambda quad: getattr(quad, part) == relation
+
+
 def is_relation(part: str, relation: str) -> Rule:
-    """The rule that a quad's `truth`, `implied` or `said` is this, among entailment's quads."""
+    """The same among entailment's quads."""
     return lambda quad: None if quad.is_unsayable_tie else getattr(quad, part) == relation
 
 
@@ -46,5 +70,5 @@ METRICS: dict[str, Rule] = {
     "relation": lambda quad: quad.is_true,
     "all_facts": lambda quad: quad.facts_right and quad.is_true,
     "entailment": lambda quad: None if quad.is_unsayable_tie else quad.is_entailed,
-    "solver": lambda quad: quad.implied == quad.truth,
+    "solver": lambda quad: quad.is_solved,
 }

@@ -9,16 +9,20 @@ from earcore.models.settings import AskOptions
 
 Strata = Literal["relation", "zeros", "subject", "gap"]
 TOLERANCE = 0.1
+QUESTIONS = "compare, sum, difference or order."
 
 
 class Design(TypedDict, total=False):
+    question: Annotated[str, Option(QUESTIONS, "compare")]
     include_double_null: Annotated[
         bool, Option("Also ask about elements that both subjects lack.", False)
     ]
     include_zero_ties: Annotated[bool, Option("Keep quads whose two counts are both zero.", True)]
     both_orders: Annotated[
         bool | None,
-        Option("Also ask each quad with its facts swapped. By default unless all are counts."),
+        Option(
+            "Also ask each quad with its facts swapped. By default, to compare measures or years."
+        ),
     ]
 
 

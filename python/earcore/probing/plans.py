@@ -1,6 +1,5 @@
 """Runs that are checked and laid out, but not yet asked."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -15,7 +14,7 @@ from earcore.core.options import changed, with_defaults
 from earcore.models import methods
 from earcore.models.cost_estimate import usage
 from earcore.models.loading import ModelSource, load_models
-from earcore.models.protocol import Model, Options
+from earcore.models.protocol import Model
 from earcore.models.requests import USAGE_COLUMNS, Job
 from earcore.models.runner import SavedTask
 from earcore.probing.kb.loading import BaseSource
@@ -52,12 +51,11 @@ class Plan(SavedTask[Run]):
 
     def _job(self, form: Form, probes: pl.DataFrame) -> Job:
         template, is_quad = form.template, "subject_a" in probes.columns
-        options = Options("relation", words=template.words, working=template.working)
-        if not is_quad:
-            # All counts share one round range of options, so that it gives no count away.
-            largest = 10 * max(1, math.ceil(self.selection.space.kb.largest_count / 10))
-            largest *= form.quantity.kind == "count"
-            options = Options(form.quantity.kind, largest, working=template.working)
+        largest = self.selection.space.kb.largest_count
+        if is_quad:
+            options = form.question.options(form.quantity, template, largest)
+        else:
+            options = form.quantity.options(largest, working=template.working)
         tolerance = self.manifest["design"].get("tolerance", 0)
         probes = add_sentences(form, with_scoring_rules(form, probes, tolerance))
         opening = template.opening("quad" if is_quad else "fact", bare=self.model.fills_sentences)
@@ -101,7 +99,7 @@ def make_plans(
     if options["tolerance"] != TOLERANCE and not kb.has_measures:
         raise InputError(f"tolerance (--tolerance) would have no effect: {kb.name} has no measure")
     prompts = [prompt for i, prompt in enumerate(prompts) if prompt not in prompts[:i]]
-    asked = [load_forms(prompt, kb) for prompt in prompts]
+    asked = [load_forms(prompt, kb, space.question) for prompt in prompts]
     working = [any(form.template.working for form in forms.every) for forms in asked]
     select = cache(partial(_select, space, scope, options["precision"]))
     times_asked = options["repeats"] * len(models) * len(prompts)
@@ -110,7 +108,7 @@ def make_plans(
     base, plans = kb.describe(), []
     for model in load_models(models, options, working=working):
         for prompt in prompts:
-            forms = load_forms(prompt, kb, cloze=model.fills_sentences)
+            forms = load_forms(prompt, kb, space.question, cloze=model.fills_sentences)
             answering = model.writing() if forms.every[0].template.working else model
             selection, design = select(forms.without_same)
             if kb.has_measures:
@@ -150,9 +148,8 @@ def _select(
 
 def _require_intended(selection: Selection, times_asked: int, is_confirmed: bool) -> None:
     if not selection.space_size:
-        raise InputError(
-            f"{selection.space.kb.name} gives no quads: it needs two subjects to compare"
-        )
+        space = selection.space
+        raise InputError(f"{space.kb.name} gives no quads: it needs {space.question.needs}")
     if not selection.size:
         raise InputError("this shard is empty; use fewer shards")
     if selection.size > MOST_UNCONFIRMED_QUADS and not (selection.is_part or is_confirmed):

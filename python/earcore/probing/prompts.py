@@ -17,6 +17,8 @@ from earcore.probing.kb.loading import BaseSource, load_kb
 from earcore.probing.quantities.count import Count
 from earcore.probing.quantities.kinds import from_record
 from earcore.probing.quantities.quantity import Quantity
+from earcore.probing.questions.question import Question
+from earcore.probing.questions.registry import COMPARE, question_in, question_of
 from earcore.probing.template import Template, checked_template, read_template
 
 Prompt = FilePath | Mapping[str, Any]
@@ -41,6 +43,7 @@ class Form(NamedTuple):
 
     quantity: Quantity
     template: Template
+    question: Question
 
 
 @dataclass(frozen=True)
@@ -105,9 +108,11 @@ class Forms:
         def template(record: Mapping[str, Any]) -> Template:
             return Template(**{"name": prompt["name"], "fact": "", "quad": "", **record})
 
-        counts = Form(Count(), template(prompt)) if base["elements"] > len(quantities) else None
+        question, has_counts = question_of(manifest["design"]), base["elements"] > len(quantities)
+        counts = Form(Count(), template(prompt), question) if has_counts else None
         each = {
-            n: Form(from_record(q), template(elements.get(n, {}))) for n, q in quantities.items()
+            name: Form(from_record(quantity), template(elements.get(name, {})), question)
+            for name, quantity in quantities.items()
         }
         return cls(prompt["name"], counts, each)
 
@@ -117,7 +122,9 @@ def in_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal_relaxed").sort("_row").drop("_row")
 
 
-def load_forms(prompt: Prompt, kb: KnowledgeBase, *, cloze: bool = False) -> Forms:
+def load_forms(
+    prompt: Prompt, kb: KnowledgeBase, question: Question = COMPARE, *, cloze: bool = False
+) -> Forms:
     """A built-in prompt, a TOML file or a dict, worded for this base.
 
     With `cloze`, a built-in question becomes a sentence with a mask.
@@ -125,10 +132,12 @@ def load_forms(prompt: Prompt, kb: KnowledgeBase, *, cloze: bool = False) -> For
     for names in (kb.subjects, kb.elements):
         for name in names.filter(names.str.contains(_RESERVED)):
             raise InputError(f"the {names.name} {name!r} holds a mask or special token; rename it")
-    own = None if isinstance(prompt, str) and prompt in BUILT_IN else _users_template(prompt, kb)
+    is_built_in = isinstance(prompt, str) and prompt in BUILT_IN
+    own = None if is_built_in else _users_template(prompt, kb, question)
 
     def form(quantity: Quantity, element: str) -> Form:
-        return Form(quantity, own or _built_in(str(prompt), quantity, element, kb, cloze))
+        template = own or _built_in(str(prompt), question, quantity, element, kb, cloze)
+        return Form(quantity, template, question)
 
     counts = form(kb.count, "") if len(kb.counted_elements) or not kb.measured else None
     measured = {element: form(quantity, element) for element, quantity in kb.measured.items()}
@@ -136,32 +145,34 @@ def load_forms(prompt: Prompt, kb: KnowledgeBase, *, cloze: bool = False) -> For
 
 
 def _built_in(
-    name: str, quantity: Quantity, element: str, kb: KnowledgeBase, cloze: bool
+    name: str, question: Question, quantity: Quantity, element: str, kb: KnowledgeBase, cloze: bool
 ) -> Template:
-    templates = quantity.templates(element)
+    templates = question.templates(quantity, element)
     if name not in templates:
-        raise InputError(
-            f"the prompt {name} is only for counts, and {element} is a {quantity.kind}; "
-            f"use one of {', '.join(templates)}"
+        only = (
+            f"counts, and {element} is a {quantity.kind}" if question is COMPARE else "comparisons"
         )
+        raise InputError(f"the prompt {name} is only for {only}; use one of {', '.join(templates)}")
     if name == "1shot-b":
         return _with_example(templates[name], kb)
     # A prompt that asks for working has no cloze form: the model must write.
     may_fill = cloze and not templates[name].working
-    return (quantity.cloze(element, name) if may_fill else None) or templates[name]
+    return (question.cloze(quantity, element, name) if may_fill else None) or templates[name]
 
 
-def _users_template(prompt: Prompt, kb: KnowledgeBase) -> Template:
+def _users_template(prompt: Prompt, kb: KnowledgeBase, question: Question) -> Template:
     if isinstance(prompt, Mapping):
-        template = checked_template({"name": "custom", **prompt}, "the prompt")
+        template = checked_template({"name": "custom", **prompt}, "the prompt", question.sides)
     elif Path(prompt).expanduser().is_file():
-        template = read_template(Path(prompt).expanduser())
+        template = read_template(Path(prompt).expanduser(), question.sides)
     else:
         raise InputError(
             f"{prompt} is neither a file nor a built-in prompt ({', '.join(BUILT_IN)})"
         )
+    if fault := question.fault_in(template):
+        raise InputError(f"the prompt {template.name}: {fault}")
     named = ["{element_a}" in template.quad, "{element_b}" in template.quad]
-    is_clear = all(named) if len(kb.counted_elements) > 1 else any(named)
+    is_clear = all(named) if len(kb.counted_elements) > 1 and question is COMPARE else any(named)
     if len(kb.elements) > 1 and not (is_clear and "{element}" in template.fact):
         raise InputError(
             f"{kb.name} has several elements, so the template's fact must hold {{element}}, and "
@@ -191,19 +202,45 @@ def _with_example(template: Template, kb: KnowledgeBase) -> Template:
     )
 
 
-def add_sentences(form: Form, probes: pl.DataFrame) -> pl.DataFrame:
-    def filled(placeholder: str) -> pl.Expr:
+def filled(text: str, form: Form, probes: pl.DataFrame) -> pl.Expr:
+    """A template's text, with each row's names and values in its placeholders."""
+
+    def part(placeholder: str) -> pl.Expr:
         if not placeholder.startswith(("value", "count")):
             return pl.col(placeholder)
         values = probes[value_column(probes.columns) + placeholder[-2:]]
-        written = {value: form.quantity.written(value) for value in values.unique()}
-        return pl.lit(values.replace_strict(written, return_dtype=pl.String).cast(pl.String))
+        return pl.lit(_written(values, form.quantity))
 
-    sentence = form.template.quad if "subject_a" in probes.columns else form.template.fact
     parts = []
-    for text, name, _, _ in string.Formatter().parse(sentence):
-        parts += [pl.lit(text), filled(name)] if name else [pl.lit(text)]
-    return probes.with_columns(sentence=pl.concat_str(parts))
+    for literal, name, _, _ in string.Formatter().parse(text):
+        parts += [pl.lit(literal), part(name)] if name else [pl.lit(literal)]
+    return pl.concat_str(parts)
+
+
+def _written(values: pl.Series, quantity: Quantity) -> pl.Series:
+    written = {value: quantity.written(value) for value in values.unique()}
+    return values.replace_strict(written, return_dtype=pl.String).cast(pl.String)
+
+
+def right_answers(form: Form, probes: pl.DataFrame) -> pl.Series:
+    """Each fact's or quad's true answer, as the prompt asks for it. Null if it has no word."""
+    question, bare = form.question, replace(form.quantity, unit=None)
+    if "subject_a" not in probes.columns:
+        return _written(probes[value_column(probes.columns)], bare)
+    if question.choices is None:
+        return _written(probes[question.truth], question.answered_in(bare))
+    each = zip(question.choices.categories, question.words(form.template), strict=True)
+    said = (
+        pl.when(pl.col(question.truth) == choice).then(filled(words[0], form, probes))
+        for choice, words in each
+        if words
+    )
+    return probes.select(pl.coalesce(said)).to_series()
+
+
+def add_sentences(form: Form, probes: pl.DataFrame) -> pl.DataFrame:
+    sentence = form.template.quad if "subject_a" in probes.columns else form.template.fact
+    return probes.with_columns(sentence=filled(sentence, form, probes))
 
 
 def add_prompts(form: Form, probes: pl.DataFrame) -> pl.DataFrame:
@@ -219,7 +256,11 @@ def with_prompts(probes: pl.DataFrame, kb: BaseSource, prompt: Prompt = "questio
         kb: The base that they come from.
         prompt: A built-in prompt's name, the path of a template, or a dict with a template's keys.
     """
+    return forms_for(probes, kb, prompt).apply(add_prompts, probes)
+
+
+def forms_for(probes: pl.DataFrame, kb: BaseSource, prompt: Prompt) -> Forms:
     columns = set(getattr(probes, "columns", ()))
     if not (columns >= set(QUAD_NAMES) or columns >= set(FACT_NAMES)):
         raise InputError("probes must be a frame of facts or of quads")
-    return load_forms(prompt, load_kb(kb)).apply(add_prompts, probes)
+    return load_forms(prompt, load_kb(kb), question_in(probes))

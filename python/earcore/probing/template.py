@@ -3,7 +3,7 @@
 import re
 import string
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -12,14 +12,6 @@ from earcore.core.errors import InputError, explaining
 from earcore.core.files import read_text
 from earcore.core.schema import QUAD_NAMES, RELATIONS
 from earcore.models.spellings import fill
-
-_PLACEHOLDERS = {
-    "fact": (["subject"], ["element"]),
-    "quad": (
-        ["subject_a", "subject_b"],
-        ["element_a", "element_b", "value_a", "value_b", "count_a", "count_b"],
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -66,13 +58,16 @@ class Template:
         return {key: value for key, value in asdict(self).items() if value or value == ""}
 
 
-def read_template(path: Path) -> Template:
+def read_template(path: Path, sides: Sequence[str] = ("_a", "_b")) -> Template:
     with explaining(f"{path} is not valid TOML", tomllib.TOMLDecodeError):
         given = tomllib.loads(re.sub(r"\r\n?", "\n", read_text(path)))
-    return checked_template({"name": path.name, **given}, str(path))
+    return checked_template({"name": path.name, **given}, str(path), sides)
 
 
-def checked_template(given: Mapping[str, Any], source: str) -> Template:
+def checked_template(
+    given: Mapping[str, Any], source: str, sides: Sequence[str] = ("_a", "_b")
+) -> Template:
+    """`sides` are the suffixes of the facts that its quad must name."""
     keys = [field.name for field in fields(Template)]
     for key, value in given.items():
         if key not in keys:
@@ -82,7 +77,11 @@ def checked_template(given: Mapping[str, Any], source: str) -> Template:
         )
         if not isinstance(value, kind):
             raise InputError(f"{source}: {key} must be {what}")
-    for key, (needed, optional) in _PLACEHOLDERS.items():
+    of_quad = [name + side for name in ("element", "value", "count") for side in sides]
+    for key, needed, optional in (
+        ("fact", ["subject"], ["element"]),
+        ("quad", ["subject" + side for side in sides], of_quad),
+    ):
         used = _placeholders(given.get(key, ""), f"{source}: {key}")
         if not set(needed) <= used <= {*needed, *optional}:
             raise InputError(

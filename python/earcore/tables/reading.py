@@ -17,7 +17,7 @@ from earcore.tables.documents import read_json, read_jsonl, read_yaml, table_of
 from earcore.tables.table import Hints, Table, column_name
 from earcore.tables.workbooks import read_workbook
 
-TableSource = FilePath | pl.DataFrame | pl.LazyFrame | Mapping[str, Any] | list[Any]
+TableSource = FilePath | Table | pl.DataFrame | pl.LazyFrame | Mapping[str, Any] | list[Any]
 
 LARGEST_TEXT_FILE = 2 * 10**9
 BATCH_ROWS = 2**21
@@ -68,11 +68,26 @@ def scan_table(source: TableSource, wanted: Sequence[str]) -> pl.LazyFrame | Non
     return source.select(name for name in source.collect_schema() if column_name(name) in wanted)
 
 
+def peeked(
+    source: TableSource, needed: Sequence[str], wanted: Sequence[str], what: str
+) -> tuple[TableSource, pl.DataFrame]:
+    """A source of the same table, and its first row. No file is read whole twice."""
+    with explaining(f"cannot read {_name_of(source, what)}", OSError, PolarsError):
+        if (scan := scan_table(source, wanted)) is not None:
+            return source, scan.head(1).collect().rename(column_name)
+    table = read_table(source, needed, what)
+    return table, table.frame.head(1)
+
+
+def _name_of(source: TableSource, what: str) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else what
+
+
 def read_batches(
     source: TableSource, needed: Sequence[str], optional: Sequence[str], what: str
 ) -> Iterator[Table]:
     """`read_table` for a table that may be larger than memory. There is at least one batch."""
-    name, rows = str(source) if isinstance(source, str | os.PathLike) else what, 0
+    name, rows = _name_of(source, what), 0
     with explaining(f"cannot read {name}", OSError, PolarsError):
         scan = scan_table(source, [*needed, *optional])
         if scan is None:
@@ -112,6 +127,8 @@ def require_columns(table: Table, names: Sequence[str], needed: Sequence[str]) -
 
 
 def _in_memory(source: object, what: str) -> Table:
+    if isinstance(source, Table):
+        return source
     if isinstance(source, pl.DataFrame):
         return Table(source, what)
     if isinstance(source, Mapping | list):

@@ -1,27 +1,26 @@
-"""All the diagnoses of one run, each a frame."""
+"""The diagnoses that a run of any question has, each a frame."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import polars as pl
 
-from earcore.core.files import FilePath
-from earcore.core.intervals import clustered_share, with_intervals
-from earcore.core.schema import FACT_NAMES, QUAD_NAMES
+from earcore.core.intervals import clustered_share
+from earcore.core.schema import FACT_NAMES
 from earcore.core.terminal import printable
-from earcore.probing.analyses import debiasing, facts, quads, regression
-from earcore.probing.analyses.chance import Estimate, chance_levels, ordering
-from earcore.probing.analyses.conclusion import conclusion, goes_by
-from earcore.probing.analyses.cues import Cues, some_quads
-from earcore.probing.analyses.findings import findings
-from earcore.probing.runs.run import Run, as_run, mean_of_repeats
+from earcore.probing.analyses import causes, facts
+from earcore.probing.analyses.chance import Estimate
+from earcore.probing.analyses.conclusion import conclusion
+from earcore.probing.analyses.findings import Finding, findings
+from earcore.probing.runs.run import Run, mean_of_repeats
 from earcore.probing.scores.judge import Judge
 
 ATTRITION = ("fact_1", "both_facts", "all_facts")
-_BULK = ("sentence", "reply", "logprobs")
+BULK = ("sentence", "reply", "logprobs")
 
 
-class Analysis:
+class Analysis(ABC):
     """Made by `analyse`. docs/analyses.md explains each frame."""
 
     def __init__(self, run: Run) -> None:
@@ -32,9 +31,7 @@ class Analysis:
     @cached_property
     def repeats(self) -> list[tuple[Judge, pl.DataFrame]]:
         """For each repeat its judge, and its quads without their text."""
-        return [
-            (judge, scan.drop(_BULK, strict=False).collect()) for judge, scan in self.run.judges
-        ]
+        return [(judge, scan.drop(BULK, strict=False).collect()) for judge, scan in self.run.judges]
 
     def _mean(self, of: Callable[[Judge, pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
         each = [of(*repeat) for repeat in self.repeats]
@@ -42,65 +39,54 @@ class Analysis:
 
     @cached_property
     def scores(self) -> pl.DataFrame:
-        """The run's scores, `ordering` and the debiased ones, with their `chance` levels."""
-        levels = mean_of_repeats([chance_levels(*own) for own in self.run.judges], ["metric"])
-        pairs = zip(self.run.judges, self.leanings, strict=True)
-        each = [debiasing.debiased_scores(judge, leaning) for (judge, _), leaning in pairs]
-        ordered = mean_of_repeats([ordering(*own) for own in self.run.judges], ["metric"])
-        plain = pl.concat([self.run.scores, ordered], how="diagonal").join(
-            levels.select("metric", chance="value"), on="metric", how="left", maintain_order="left"
-        )
-        debiased = mean_of_repeats(each, ["metric"]).with_columns(chance=0.5)
-        return pl.concat([plain, debiased], how="diagonal")
+        """The run's scores, with their `chance` levels."""
+        each = [pl.DataFrame([own], dict.fromkeys(own, pl.Float64)) for own in self._chance_levels]
+        levels = pl.concat(each).mean().unpivot(variable_name="metric", value_name="chance")
+        return self.run.scores.join(levels, on="metric", how="left", maintain_order="left")
+
+    @cached_property
+    def _chance_levels(self) -> list[dict[str, float | None]]:
+        return [judge.chance_levels(quads) for judge, quads in self.run.judges]
 
     def score(self, metric: str) -> Estimate | None:
         return Estimate.of(self.scores, metric=metric)
 
-    @cached_property
-    def leanings(self) -> list[pl.DataFrame]:
-        """For each repeat, the mirrored quads and the way that their log-probabilities lean."""
-        return [debiasing.leanings(scan) for _, scan in self.run.judges]
+    @property
+    def knowledge(self) -> Estimate | None:
+        """How often the model's own values would give the right answer."""
+        return self.score("solver")
 
     @cached_property
-    def _of_answers(self) -> Cues:
-        some = some_quads(self.run.judges[0][1], self.run.size // len(self.run.judges))
-        bare = some.drop(_BULK, strict=False).collect(engine="streaming")
-        return Cues(self.run, bare, debiasing.sign_of("answer"))
-
-    @cached_property
-    def _of_margins(self) -> Cues:
-        some = some_quads(self.leanings[0].lazy(), len(self.leanings[0]))
-        return Cues(self.run, some.collect(), pl.col("leaning"))
-
-    @cached_property
-    def shortcuts(self) -> pl.DataFrame:
-        """Each cue's `effect` on the answers in one regression, with its clustered interval."""
-        return regression.shortcuts(self._of_answers)
-
-    @cached_property
-    def debiased_shortcuts(self) -> pl.DataFrame:
-        """The same for the log-probabilities of mirrored pairs, in which position cancels."""
-        return regression.shortcuts(self._of_margins).filter(pl.col("cue") != "position")
-
-    @cached_property
+    @abstractmethod
     def cues(self) -> pl.DataFrame:
-        """How often the answers follow each cue, with the other cues held equal."""
-        return self._of_answers.followed()
+        """How often the answers follow each cue, with its interval and its `chance`."""
 
     @cached_property
-    def debiased_cues(self) -> pl.DataFrame:
-        """The same for the log-probabilities of mirrored pairs."""
-        return self._of_margins.followed().filter(pl.col("cue") != "position")
-
-    @cached_property
-    def disagreements(self) -> pl.DataFrame:
-        """Where a cue and the model's own values disagree, how often it `follows` each."""
-        return self._of_answers.disagreements()
-
-    @cached_property
+    @abstractmethod
     def goes_by(self) -> list[str]:
-        """The cues that the comparisons follow beyond chance, or `hidden margin`."""
-        return goes_by(self)
+        """`own values`, and the cues that the answers follow beyond chance."""
+
+    @cached_property
+    @abstractmethod
+    def influences(self) -> dict[str, str]:
+        """A sentence for each thing that the answers go by, other than the model's own values."""
+
+    @property
+    def influences_in_short(self) -> list[str]:
+        return list(self.influences.values())
+
+    @property
+    def influences_when_told(self) -> list[str]:
+        """Those that still mean something if the prompt states the values."""
+        return list(self.influences.values())
+
+    def own_findings(self) -> Iterable[Finding]:
+        """Those that only its question can have."""
+        return self.influences.items()
+
+    def is_right(self, quads: pl.DataFrame) -> pl.Series:
+        """For some quads of the first repeat."""
+        return self.repeats[0][0].flags(quads)["relation"]
 
     @cached_property
     def unreadable(self) -> dict[str, float]:
@@ -113,7 +99,7 @@ class Analysis:
 
     @cached_property
     def conclusion(self) -> list[str]:
-        """What the model knows and what its comparisons follow, in a few sentences."""
+        """What the model knows and what its answers follow, in a few sentences."""
         return conclusion(self)
 
     @cached_property
@@ -125,12 +111,6 @@ class Analysis:
     def errors(self) -> pl.DataFrame:
         """Each measure's median error as a share of the true value, and each year's in years."""
         return facts.errors(self._facts)
-
-    @cached_property
-    def by_gap(self) -> pl.DataFrame:
-        """The metrics by how far apart a quad's two true values are."""
-        each = [with_intervals(judge.shares(own, "gap")) for judge, own in self.repeats]
-        return mean_of_repeats(each, ["gap", "metric"])
 
     @cached_property
     def predicted_counts(self) -> pl.DataFrame:
@@ -163,27 +143,6 @@ class Analysis:
         return facts.favourites(self._counts, "element")
 
     @cached_property
-    def confusion(self) -> pl.DataFrame:
-        """How many quads of each true relation got each answer, and their share of all."""
-        return quads.confusion(pl.concat(own for _, own in self.repeats))
-
-    @cached_property
-    def answer_shares(self) -> pl.DataFrame:
-        """How often each relation is said, and how often it is true."""
-        said, true = (
-            self.confusion.group_by(relation=column, maintain_order=True).agg(
-                pl.col("share").sum().alias(name)
-            )
-            for column, name in (("answer", "said"), ("relation", "true"))
-        )
-        return said.join(true, on="relation", how="left", maintain_order="left")
-
-    @cached_property
-    def said(self) -> pl.DataFrame:
-        """How often each relation is said, with its interval."""
-        return self._mean(quads.said)
-
-    @cached_property
     def conflicts(self) -> pl.DataFrame:
         """The replies that gave two incompatible values."""
         sources = {"fact": self.run.facts.lazy(), "quad": self.run.scan}
@@ -199,7 +158,7 @@ class Analysis:
         every_quad = pl.concat(own for _, own in self.repeats)
         for kind, probes, names in (
             ("fact", self._facts, FACT_NAMES),
-            ("quad", every_quad, QUAD_NAMES),
+            ("quad", every_quad, self.run.question.names),
         ):
             repeated = probes if len(self.repeats) > 1 else probes.clear()
             answers = repeated.group_by(names).agg(pl.len(), kinds=pl.col("answer").n_unique())
@@ -216,22 +175,12 @@ class Analysis:
     @cached_property
     def attribution(self) -> pl.DataFrame:
         """The share of quads that are right, lucky, or wrong for each of three causes."""
-        return self._mean(quads.attribution)
+        return self._mean(causes.attribution)
 
     @cached_property
     def verdicts(self) -> pl.DataFrame:
         """Each quad with the `verdict` that `attribution` counts."""
-        return pl.concat(own.with_columns(quads.verdicts(j, own)) for j, own in self.repeats)
-
-    @cached_property
-    def order_consistency(self) -> pl.DataFrame:
-        """The share of readable pairs whose answers mirror each other. It needs `both_orders`."""
-        return self._mean(quads.order_consistency)
-
-    @cached_property
-    def transitivity(self) -> pl.DataFrame:
-        """The share of answered triples of facts that no values at all could explain."""
-        return self._mean(lambda _, own: quads.transitivity(own))
+        return pl.concat(own.with_columns(causes.verdicts(j, own)) for j, own in self.repeats)
 
     @cached_property
     def findings(self) -> pl.DataFrame:
@@ -243,8 +192,3 @@ class Analysis:
     def __repr__(self) -> str:
         sentences = dict.fromkeys([*self.conclusion, *self.findings["sentence"]])
         return "\n".join([f"{self.run.label}:", *map(printable, sentences)])
-
-
-def analyse(run: Run | FilePath) -> Analysis:
-    """The diagnoses of a run, or of a run folder. Each is computed when it is first used."""
-    return Analysis(as_run(run))

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple, Self
 import polars as pl
 
 from earcore.core.intervals import with_intervals
-from earcore.core.schema import RELATIONS
-from earcore.probing.metrics import Outcome, Rule, is_relation
+from earcore.probing.metrics import Rule
 from earcore.probing.scores.judge import Judge, as_wins
 
 
@@ -46,47 +45,18 @@ def _clears(distance: float, reach: float) -> bool:
     return distance > min(0.3 * reach, 0.05) + 1e-9
 
 
-def has_relation(part: str, relation: str) -> Rule:
-    def rule(quad: Outcome) -> bool:
-        return bool(getattr(quad, part) == relation)
-
-    return rule
-
-
-# Each of these metrics holds where two relations match. Entailment leaves some quads out.
-_MATCHED = {
-    "relation": ("said", "truth", has_relation),
-    "entailment": ("said", "implied", is_relation),
-    "solver": ("implied", "truth", has_relation),
-}
-_RULES = {
-    f"{metric} {part} {relation}": rule(part, relation)
-    for metric, (*parts, rule) in _MATCHED.items()
-    for part in parts
-    for relation in RELATIONS
-}
-
-
 _ORDERING: dict[str, Rule] = {
-    "won": lambda quad: quad.implied == quad.truth,
-    "lost": lambda quad: quad.implied != quad.truth and not quad.is_unsayable_tie,
-    "either": lambda quad: quad.implied == quad.truth or not quad.is_unsayable_tie,
+    "won": lambda quad: quad.is_solved,
+    "lost": lambda quad: not quad.is_solved and not quad.is_unsayable_tie,
+    "either": lambda quad: quad.is_solved or not quad.is_unsayable_tie,
 }
 
 
-def chance_levels(judge: Judge, quads: pl.LazyFrame) -> pl.DataFrame:
-    """The `value` that each metric would have if the answers were shuffled among the quads."""
-    shares = judge.shares(quads, rules=_RULES | {"untied": _ORDERING["either"]})["value"]
-    levels = {
-        metric: None if shares[at] is None else shares[at : at + 3].dot(shares[at + 3 : at + 6])
-        for metric, at in zip(_MATCHED, range(0, len(_RULES), 6), strict=True)
-    }
-    solver = levels["solver"]
-    levels["ordering"] = None if solver is None else solver + (1 - shares[-1]) / 2
-    return pl.DataFrame(list(levels.items()), {"metric": str, "value": float}, orient="row")
-
-
-def ordering(judge: Judge, quads: pl.LazyFrame) -> pl.DataFrame:
+def ordering(judge: Judge, quads: pl.LazyFrame, solver_chance: float | None) -> pl.DataFrame:
     """`solver`, but a tie that the question has no word for counts half, as a guess would."""
-    share = with_intervals(as_wins(judge.shares(quads, rules=_ORDERING)))
-    return share.select(pl.lit("ordering").alias("metric"), pl.all())
+    shares = judge.shares(quads, rules=_ORDERING)
+    chance = None if solver_chance is None else solver_chance + (1 - shares["value"][-1]) / 2
+    named = pl.lit("ordering").alias("metric")
+    return with_intervals(as_wins(shares)).select(
+        named, pl.all(), chance=pl.lit(chance, pl.Float64)
+    )

@@ -10,11 +10,11 @@ import polars as pl
 from earcore.core.errors import InputError
 from earcore.core.files import FilePath
 from earcore.core.intervals import ENDS, FEWEST_CLUSTERS, Share, t_quantile, wilson, with_intervals
-from earcore.core.schema import QUAD_NAMES, RELATIONS
 from earcore.core.terminal import printable
+from earcore.models.baselines import shares_of_values
+from earcore.probing.analyses.analysing import analyse
 from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.cues import favouring_first
-from earcore.probing.analyses.debiasing import sign_of
 from earcore.probing.metrics import METRICS
 from earcore.probing.prompts import Forms
 from earcore.probing.runs.labels import distinct_labels
@@ -35,7 +35,7 @@ class Comparison:
     differences: list[str]
     """All that differs between the two runs, any of which may be the cause."""
     consistency: pl.DataFrame
-    """How often both runs give the same relation, `across` polarity, wording or other changes."""
+    """How often both runs give the same answer, `across` polarity, wording or other changes."""
     cautions: list[str]
     """Any reason to doubt the comparison, such as few common quads."""
 
@@ -56,7 +56,7 @@ class Comparison:
 def compare(first: Run | FilePath, second: Run | FilePath) -> Comparison:
     """Paired differences, the second minus the first, on the quads that both runs answered."""
     runs = as_run(first), as_run(second)
-    common = Common(Analysis(runs[0]), Analysis(runs[1]))
+    common = Common(analyse(runs[0]), analyse(runs[1]))
     ours, theirs = distinct_labels(runs)
     return Comparison(
         ours,
@@ -78,21 +78,24 @@ def recall_or_comparison(run: Run | FilePath, control: Run | FilePath) -> pl.Dat
         outcome, value, low, high and n. A wrong relation `fails to recall` if it is right once
         both values are stated, and `fails to compare` if it is wrong even then.
     """
-    return Common(Analysis(as_run(run)), Analysis(as_run(control))).recall_or_comparison()
+    return Common(analyse(run), analyse(control)).recall_or_comparison()
 
 
 class Common:
     """The quads that two runs both answered in their first repeat, row for row."""
 
     def __init__(self, first: Analysis, second: Analysis) -> None:
-        self._both = first, second
+        self._both, self._question = (first, second), first.run.question
+        labels = " and ".join(distinct_labels([first.run, second.run]))
+        if second.run.question is not self._question:
+            raise InputError(f"{labels} ask different questions")
         (self._judge, ours), (_, theirs) = first.repeats[0], second.repeats[0]
         names = theirs.select(
-            pl.col(n).cast(pl.String).cast(ours.schema[n], strict=False) for n in QUAD_NAMES
+            pl.col(n).cast(pl.String).cast(ours.schema[n], strict=False)
+            for n in self._question.names
         )
-        ours = ours.join(names.with_row_index("row"), on=QUAD_NAMES, maintain_order="left")
+        ours = ours.join(names.with_row_index("row"), on=names.columns, maintain_order="left")
         if ours.is_empty():
-            labels = " and ".join(distinct_labels([first.run, second.run]))
             raise InputError(f"{labels} have no answered quad in common")
         self._quads = ours, theirs[ours["row"]]
         self._weighted = ours.with_columns(weight=self._weights())
@@ -134,10 +137,13 @@ class Common:
         is_read = ours.is_not_null() & theirs.is_not_null()
         quads = self._weighted.filter(is_read)
         ours, theirs = ours.filter(is_read), theirs.filter(is_read)
-        said = {f"{i} {r}": own == r for i, own in enumerate((ours, theirs)) for r in RELATIONS}
-        shares = self._judge.shares_of(quads, pl.DataFrame({"same": ours == theirs, **said}))
-        chance = shares["value"][1:4].dot(shares["value"][4:7]) if len(quads) else None
-        return with_intervals(shares.head(1)).select(
+        shares = self._judge.shares_of(quads, (ours == theirs).to_frame("same"))
+        first, second = (
+            shares_of_values(quads.lazy().with_columns(own), "answer") for own in (ours, theirs)
+        )
+        alike = first.join(second.cast(first.schema, strict=False), on="answer")
+        chance = (alike["share"] * alike["share_right"]).sum() if len(quads) else None
+        return with_intervals(shares).select(
             pl.lit(self._across()).alias("across"),
             pl.exclude("metric"),
             chance=pl.lit(chance, pl.Float64),
@@ -156,11 +162,13 @@ class Common:
         return "polarity" if is_opposite else "wording"
 
     def recall_or_comparison(self) -> pl.DataFrame:
-        is_right, is_right_if_told = map(_is_right_without_bias, self._both, self._quads)
+        is_right, is_right_if_told = (
+            own.is_right(quads) for own, quads in zip(self._both, self._quads, strict=True)
+        )
         outcomes = {
             "right": is_right,
             "fails to recall": ~is_right & is_right_if_told,
-            "fails to compare": ~is_right & ~is_right_if_told,
+            f"fails to {self._question.verb}": ~is_right & ~is_right_if_told,
         }
         shares = self._judge.shares_of(self._weighted, pl.DataFrame(outcomes))
         return with_intervals(shares).rename({"metric": "outcome"})
@@ -188,14 +196,6 @@ def _reach(wins: Share, *, agree: bool) -> float:
     variance, freedom = wins.variance()
     # A few more disagreements, since a handful of them say little about their own variance.
     return t_quantile(freedom) * sqrt(4 * variance + 2 / min(wins.n, wins.facts) ** 2)
-
-
-def _is_right_without_bias(analysis: Analysis, quads: pl.DataFrame) -> pl.Series:
-    leanings = analysis.leanings[0].select(*QUAD_NAMES, "leaning")
-    joined = quads.join(leanings, on=QUAD_NAMES, how="left", maintain_order="left")
-    truth, leaning = sign_of("relation"), pl.col("leaning")
-    said = pl.when(truth * leaning != 0).then(leaning).otherwise(sign_of("answer"))
-    return joined.select(said.eq_missing(truth)).to_series()
 
 
 def _recorded_differences(first: Run, second: Run) -> list[str]:

@@ -6,13 +6,14 @@ For each quad, a cue points to `more` (1), to `less` (-1) or to neither (0).
 import polars as pl
 
 from earcore.core.intervals import with_intervals
-from earcore.core.schema import FACT_NAMES, QUAD_NAMES
+from earcore.core.schema import QUAD_NAMES
+from earcore.probing.analyses.conclusion import OWN_VALUES
 from earcore.probing.analyses.debiasing import sign_of
 from earcore.probing.prompts import Form, Forms
 from earcore.probing.runs.run import Run
 from earcore.probing.template import Template
 
-OWN_VALUES, POSITION = "own values", "position"
+POSITION = "position"
 MOST_QUADS = 200_000
 
 
@@ -40,7 +41,7 @@ class Cues:
         columns = [name for name in (*QUAD_NAMES, "answer", "weight") if name in quads]
         rows = quads.select(*columns, said=said, truth=sign_of("relation")).drop_nulls("said")
         self.quads = rows if "weight" in rows else rows.with_columns(weight=1.0)
-        self.signs = _signs(Forms.of_run(run.manifest), facts, self.quads, kept)
+        self.signs = _signs(run, self.quads, kept)
         """A column for each cue."""
 
     def followed(self) -> pl.DataFrame:
@@ -88,19 +89,14 @@ class Cues:
         return pl.concat(each).rename({"metric": "follows"})
 
 
-def _signs(forms: Forms, facts: pl.DataFrame, quads: pl.DataFrame, kept: list[str]) -> pl.DataFrame:
+def _signs(run: Run, quads: pl.DataFrame, kept: list[str]) -> pl.DataFrame:
     """Position points to the first name, and a kept column to the name with the higher figure."""
 
     def with_position(form: Form, own: pl.DataFrame) -> pl.DataFrame:
         return own.with_columns(position=1 if favouring_first(form.template) == "more" else -1)
 
-    places = facts.select(FACT_NAMES).with_row_index("place")
-    first, second = (
-        quads.select(subject=f"subject_{side}", element=f"element_{side}").join(
-            places, on=FACT_NAMES, how="left", maintain_order="left"
-        )["place"]
-        for side in "ab"
-    )
+    forms, facts = Forms.of_run(run.manifest), run.answered[0][0]
+    first, second = run.judges[0][0].positions(quads)
 
     def compared(column: str) -> pl.Series:
         values = facts[column].cast(pl.Float64)

@@ -7,15 +7,16 @@ from earcore.probing.analyses.chance import Estimate
 from earcore.probing.analyses.conclusion import (
     FEWEST,
     HIDDEN_MARGIN,
+    OWN_VALUES,
     beats_chance,
-    cue_sentences,
     values_of,
 )
-from earcore.probing.analyses.cues import OWN_VALUES, POSITION
+from earcore.probing.analyses.cues import POSITION
 from earcore.probing.analyses.facts import strongest_first
 
 if TYPE_CHECKING:
     from earcore.probing.analyses.analysis import Analysis
+    from earcore.probing.analyses.of_comparisons import ComparisonAnalysis
 
 NOTABLE = 0.02  # a share of quads, pairs or triples, which the whole interval must lie above
 CLEAR_GAP = 0.1  # between two shares
@@ -26,13 +27,18 @@ Finding = tuple[str, str]
 
 def findings(analysis: "Analysis") -> Iterator[Finding]:
     yield from _of_counts(analysis)
-    yield from _of_cues(analysis)
     yield from _of_causes(analysis)
+    yield from analysis.own_findings()
+    yield from _of_conflicts(analysis)
+    yield from _of_repeats(analysis)
+
+
+def of_comparisons(analysis: "ComparisonAnalysis") -> Iterator[Finding]:
+    yield from _of_cues(analysis)
     yield from _of_habits(analysis)
     # Guesses are inconsistent by their nature. That is news only in a model that does better.
     if OWN_VALUES in analysis.goes_by:
         yield from _of_consistency(analysis)
-    yield from _of_repeats(analysis)
 
 
 def _is_notable(share: Estimate) -> bool:
@@ -65,18 +71,18 @@ def _of_counts(analysis: "Analysis") -> Iterator[Finding]:
 
 def _of_cues(analysis: "Analysis") -> Iterator[Finding]:
     names = {POSITION: POSITION, HIDDEN_MARGIN: HIDDEN_MARGIN, OWN_VALUES: "against own values"}
-    for cue, sentence in cue_sentences(analysis).items():
+    for cue, sentence in analysis.influences.items():
         if cue in analysis.goes_by or cue == OWN_VALUES:
             yield names.get(cue, f"follows {cue}"), sentence
 
 
 def _of_causes(analysis: "Analysis") -> Iterator[Finding]:
-    values = values_of(analysis.run)
-    sentences = {"unreadable": "one of the three replies is unreadable"}
+    values, doing = values_of(analysis.run), analysis.run.question.verb.removesuffix("e") + "ing"
+    sentences = {"unreadable": "its answer, or one of the facts, is unreadable"}
     # Without these conditions a guess would be called sound, or lucky, as often as chance has it.
     if OWN_VALUES in analysis.goes_by:
-        sentences["knowledge"] = f"it errs by comparing its own wrong {values} correctly"
-        sentences["reasoning"] = f"it errs against its own two {values}"
+        sentences["knowledge"] = f"it errs by {doing} its own wrong {values} correctly"
+        sentences["reasoning"] = f"it errs against its own {values}"
     if beats_chance(analysis, "relation") and set(analysis.goes_by) <= {OWN_VALUES}:
         sentences["luck"] = f"it is right, although its own {values} imply another answer"
     for verdict, text in sentences.items():
@@ -85,7 +91,7 @@ def _of_causes(analysis: "Analysis") -> Iterator[Finding]:
             yield verdict, f"In {share.value:.0%} of the quads {share.detail} {text}."
 
 
-def _of_habits(analysis: "Analysis") -> Iterator[Finding]:
+def _of_habits(analysis: "ComparisonAnalysis") -> Iterator[Finding]:
     shares = analysis.answer_shares.drop_nulls()
     readable, n = float(shares["said"].sum()), analysis.confusion.drop_nulls()["n"].sum()
     habits = {}
@@ -102,6 +108,9 @@ def _of_habits(analysis: "Analysis") -> Iterator[Finding]:
                 f"Its answer is “{relation}” in {share.value:.0%} of the quads {share.detail}, "
                 f"and {true:.0%} call for that."
             )  # fmt: skip
+
+
+def _of_conflicts(analysis: "Analysis") -> Iterator[Finding]:
     conflicts, replies = len(analysis.conflicts), analysis.run.size + len(analysis.run.facts)
     if conflicts >= max(2, NOTABLE / 2 * replies):
         yield (
@@ -110,7 +119,7 @@ def _of_habits(analysis: "Analysis") -> Iterator[Finding]:
         )
 
 
-def _of_consistency(analysis: "Analysis") -> Iterator[Finding]:
+def _of_consistency(analysis: "ComparisonAnalysis") -> Iterator[Finding]:
     mirrored = Estimate.of(analysis.order_consistency)
     if mirrored and _is_notable(mirrored.opposite()):
         yield "order", (

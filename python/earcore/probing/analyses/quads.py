@@ -5,52 +5,14 @@ import polars as pl
 from earcore import _core
 from earcore.core.intervals import ENDS, wilson, with_intervals
 from earcore.core.schema import QUAD_NAMES, RELATION, RELATIONS
-from earcore.probing.analyses.chance import has_relation
 from earcore.probing.analyses.debiasing import IS_FIRST_ORDER, MIRRORED
-from earcore.probing.metrics import Outcome, Rule
+from earcore.probing.metrics import has_relation
 from earcore.probing.scores.judge import Judge
 
 MOST_TRIPLES = 10_000_000
 
 
-def _verdict(quad: Outcome) -> str:
-    """Why the relation is right or wrong."""
-    if quad.is_unsayable_tie and quad.said:
-        return "own values tie"
-    if quad.is_true and quad.is_entailed:
-        return "right" if quad.facts_right else "right from wrong counts"
-    if quad.said is None or quad.implied is None:
-        return "unreadable"
-    if quad.is_true:
-        return "luck"
-    return "knowledge" if quad.is_entailed else "reasoning"
-
-
-def _is(verdict: str) -> Rule:
-    return lambda quad: _verdict(quad) == verdict
-
-
-VERDICTS = (
-    "right",
-    "right from wrong counts",
-    "luck",
-    "knowledge",
-    "reasoning",
-    "unreadable",
-    "own values tie",
-)
-_RULES = {verdict: _is(verdict) for verdict in VERDICTS}
 _SAID = {relation: has_relation("said", relation) for relation in RELATIONS}
-
-
-def verdicts(judge: Judge, quads: pl.DataFrame) -> pl.Series:
-    name = pl.coalesce(pl.when(verdict).then(pl.lit(verdict)) for verdict in VERDICTS)
-    return judge.flags(quads, _RULES).select(verdict=name.cast(pl.Enum(VERDICTS))).to_series()
-
-
-def attribution(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:
-    shares = with_intervals(judge.shares(quads, rules=_RULES)).rename({"metric": "verdict"})
-    return shares if "offers_same" in quads.columns else shares.head(-1)
 
 
 def said(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:

@@ -69,6 +69,15 @@ class KnowledgeBase:
     def counted_elements(self) -> pl.Series:
         return self.elements.head(len(self.elements) - len(self.measured))
 
+    @property
+    def quantities(self) -> list[Quantity]:
+        """One for each of the elements."""
+        return [self.count] * len(self.counted_elements) + list(self.measured.values())
+
+    def is_year(self, suffix: str) -> pl.Expr:
+        years = [name for name, quantity in self.measured.items() if quantity.kind == "year"]
+        return pl.col("element" + suffix).is_in(years)
+
     @cached_property
     def value_column(self) -> str:
         return value_column(self.listed.columns)
@@ -142,9 +151,8 @@ class KnowledgeBase:
     def with_details(self, facts: pl.DataFrame) -> pl.DataFrame:
         """Add the columns that `facts` has beside the names and the value."""
         if self.measured:
-            each = [self.count] * len(self.counted_elements) + list(self.measured.values())
             details = pl.DataFrame(
-                [(quantity.kind, quantity.unit) for quantity in each],
+                [(quantity.kind, quantity.unit) for quantity in self.quantities],
                 {"quantity": pl.Enum(list(KINDS)), "unit": pl.String},
                 orient="row",
             )

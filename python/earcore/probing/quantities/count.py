@@ -7,7 +7,7 @@ import polars as pl
 from earcore.answers import canonicalise
 from earcore.core.numerals import SMALL, TENS
 from earcore.models.spellings import FILL_FACT
-from earcore.probing.quantities.quantity import BLANKS, UNKNOWN_MARKS, Cells, Quantity
+from earcore.probing.quantities.quantity import BLANKS, UNKNOWN_MARKS, Cells, Phrases, Quantity
 from earcore.probing.quantities.wording import NUMBER_ONLY, Polarities, either_or, with_working
 from earcore.probing.template import Template
 
@@ -43,7 +43,8 @@ class Count(Quantity):
     """The words before a subject's name."""
 
     def templates(self, element: str) -> dict[str, Template]:
-        first, second = self._numbers
+        phrases = self.phrases(element)
+        first, second = phrases.value("_a"), phrases.value("_b")
         question = Template(
             "question",
             f"How many {{element}} does {self.article} {{subject}} have?",
@@ -52,7 +53,7 @@ class Count(Quantity):
             "Reply with one word: less, same or more.",
         )
         control = (
-            f"{self._statement('_a')} Is that less than, the same as, or more than "
+            f"{phrases.stated(['_a'])}Is that less than, the same as, or more than "
             f"the {{count_b}} {{element_b}} that {self.article} {{subject_b}} has?"
         )
         sizes = ("smaller", "larger")
@@ -75,24 +76,18 @@ class Count(Quantity):
         # After a question, BERT puts almost none of its probability on the options.
         if "<mask>" in self.templates(element)[prompt].fact:
             return None
-        first, second = self._numbers
-        stated = f"{self._statement('_a')} {self._statement('_b')} " if prompt == "control" else ""
+        phrases = self.phrases(element)
+        first, second = phrases.value("_a"), phrases.value("_b")
+        stated = phrases.stated(["_a", "_b"]) if prompt == "control" else ""
         quad = f"{stated}{first.capitalize()} is <mask> than or to {second}."
-        return Template(prompt, self._statement("").replace("{count}", "<mask>"), quad)
+        return Template(prompt, phrases.statement.replace("{count}", "<mask>"), quad)
+
+    def phrases(self, element: str) -> Phrases:
+        statement = f"{self.article.capitalize()} {{subject}} has {{count}} {{element}}."
+        return Phrases(("the number of {element} that ", " has"), statement, article=self.article)
 
     def written(self, value: float) -> str:
         return str(int(value))
-
-    @property
-    def _numbers(self) -> list[str]:
-        return [
-            f"the number of {{element_{s}}} that {self.article} {{subject_{s}}} has" for s in "ab"
-        ]
-
-    def _statement(self, side: str) -> str:
-        return (
-            f"{self.article.capitalize()} {{subject{side}}} has {{count{side}}} {{element{side}}}."
-        )
 
 
 def read_counts(cells: Cells, blank: str | None) -> pl.Series:

@@ -7,7 +7,7 @@ import polars as pl
 
 from earcore.probing.quantities.notation import LABEL, RAISED, Notation, may_be_same, read_notation
 from earcore.probing.quantities.nouns import ADJECTIVES, MEASURE_NOUNS, head_noun, is_plural
-from earcore.probing.quantities.quantity import Cells, Quantity
+from earcore.probing.quantities.quantity import Cells, Phrases, Quantity
 from earcore.probing.quantities.wording import Polarities, Wording, literal
 from earcore.probing.template import Template
 from earcore.units import conversion, convert, spelled
@@ -42,6 +42,9 @@ class Measure(Quantity):
     def cloze(self, element: str, prompt: str) -> Template:
         return self._wording(element).as_cloze(prompt)
 
+    def phrases(self, element: str) -> Phrases:
+        return self._wording(element).phrases
+
     def written(self, value: float) -> str:
         number = f"{value:,.15g}" if abs(value) >= 1e-4 else f"{value:.15f}".rstrip("0").rstrip(".")
         return re.sub(r"e\+", " \u00d7 10^", number) + self._unit_after(" ")
@@ -68,11 +71,14 @@ class Measure(Quantity):
         which = (
             [f"is {w}" for w in direct] if direct else [f"has the {w} {name}" for w in adjectives]
         )
-        first = f"the {name} of {{subject_a}}"
+        first, statement = (
+            f"the {name} of {{subject_a}}",
+            f"The {name} of {{subject}} is {{value}}.",
+        )
         return Wording(
             noun="number",
             fact=f"What is the {name} of {{subject}}{self._unit_after(', in ')}?",
-            statement=f"The {name} of {{subject}} is {{value}}.",
+            phrases=Phrases((f"the {name} of ", ""), statement, self._unit_after("")),
             which=Polarities(*(f"Which {w}, {{subject_a}} or {{subject_b}}?" for w in which)),
             whether=Polarities(
                 *(f"Is {first} {w} than that of {{subject_b}}?" for w in adjectives)

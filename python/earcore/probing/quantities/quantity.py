@@ -1,11 +1,15 @@
 """What every kind of number provides."""
 
+import math
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
 import polars as pl
 
+from earcore.models.protocol import Options
 from earcore.probing.template import Template
 from earcore.tables.table import Table
 
@@ -39,6 +43,44 @@ class Cells(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Phrases:
+    """The parts of a template's sentences about one element."""
+
+    noun: tuple[str, str]
+    """The words before and after a subject that name its value."""
+    statement: str
+    """States the `{value}` of a `{subject}`."""
+    unit: str = ""
+    """As a sentence spells it."""
+    article: str = ""
+
+    def subject(self, side: str) -> str:
+        return f"{self.article} {{subject{side}}}".lstrip()
+
+    def value(self, side: str) -> str:
+        return self.subject(side).join(_of_side(part, side) for part in self.noun)
+
+    @property
+    def value_of_each(self) -> str:
+        return "each".join(_of_side(part, "_a") for part in self.noun)
+
+    def stated(self, sides: Iterable[str]) -> str:
+        return "".join(f"{_of_side(self.statement, side)} " for side in sides)
+
+    @property
+    def in_unit(self) -> str:
+        return self.unit and f", in {self.unit}"
+
+    @property
+    def mask(self) -> str:
+        return f"<mask> {self.unit}".rstrip()
+
+
+def _of_side(text: str, side: str) -> str:
+    return re.sub(r"(?<!\{)\{(subject|element|value|count)\}", rf"{{\1{side}}}", text)
+
+
+@dataclass(frozen=True)
 class Quantity(ABC):
     kind: ClassVar[Literal["count", "measure", "year"]]
     """Its name, which is also how a reply is read."""
@@ -46,7 +88,11 @@ class Quantity(ABC):
 
     @abstractmethod
     def templates(self, element: str) -> dict[str, Template]:
-        """The built-in prompts, by name."""
+        """The built-in prompts for its facts and comparisons, by name."""
+
+    @abstractmethod
+    def phrases(self, element: str) -> Phrases:
+        """What other questions are worded from."""
 
     @abstractmethod
     def cloze(self, element: str, prompt: str) -> Template | None:
@@ -55,6 +101,11 @@ class Quantity(ABC):
     @abstractmethod
     def written(self, value: float) -> str:
         """A value as a sentence states it."""
+
+    def options(self, largest_count: int, *, working: bool) -> Options:
+        """All counts share one round range of options, so that it gives no count away."""
+        largest = 10 * max(1, math.ceil(largest_count / 10)) if self.kind == "count" else 0
+        return Options(self.kind, largest, working=working)
 
     def summary(self, element: str) -> str:
         """What earcore takes the element for, for the user to check."""

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from earcore.probing.quantities.quantity import Phrases
 from earcore.probing.template import Template
 
 NUMBER_ONLY = "Reply with the number only."
-_WORKING = 'Work it out step by step. Then write "Final answer:" and {}.'
+WORKING = 'Work it out step by step. Then write "Final answer:" and {}.'
 
 
 class Polarities(NamedTuple):
@@ -38,8 +39,8 @@ def with_working(question: Template, fact_answer: str, quad_answer: str) -> Temp
     return replace(
         question,
         name="reason",
-        fact_instruction=_WORKING.format(fact_answer),
-        quad_instruction=_WORKING.format(quad_answer),
+        fact_instruction=WORKING.format(fact_answer),
+        quad_instruction=WORKING.format(quad_answer),
         working=True,
     )
 
@@ -51,8 +52,7 @@ class Wording:
     noun: str
     """What a fact's answer is: a number or a year."""
     fact: str
-    statement: str
-    """States the `{value}` of a `{subject}`."""
+    phrases: Phrases
     which: Polarities
     whether: Polarities
     default: str
@@ -71,16 +71,12 @@ class Wording:
         return {"question": question, "control": control, "reason": reason, **forms}
 
     def as_cloze(self, prompt: str) -> Template:
-        fact = self.statement.replace("{value}", self.masked_value)
+        fact = self.phrases.statement.replace("{value}", self.masked_value)
         quad = (self._both_stated() if prompt == "control" else "") + self.cloze
         return Template(prompt, fact, quad, answers=self.cloze_words)
 
     def _both_stated(self) -> str:
-        def stated(side: str) -> str:
-            about = self.statement.replace("{subject}", f"{{subject_{side}}}")
-            return about.replace("{value}", f"{{value_{side}}}")
-
-        return f"{stated('a')} {stated('b')} "
+        return self.phrases.stated(["_a", "_b"])
 
 
 def literal(text: str) -> str:

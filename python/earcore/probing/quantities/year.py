@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from earcore.probing.quantities.quantity import Cells, Quantity
+from earcore.probing.quantities.quantity import Cells, Phrases, Quantity
 from earcore.probing.quantities.wording import Polarities, Wording, literal
 from earcore.probing.template import Template
 
@@ -69,6 +69,9 @@ class Year(Quantity):
     def cloze(self, element: str, prompt: str) -> Template:
         return _wording(element).as_cloze(prompt)
 
+    def phrases(self, element: str) -> Phrases:
+        return _wording(element).phrases
+
     def written(self, value: float) -> str:
         return f"{-value:.0f} BC" if value < 0 else f"{value:.0f}"
 
@@ -79,6 +82,7 @@ def _wording(element: str) -> Wording:
     core = re.sub(r"\b(of|in|on|the)\b|year|date|\W", "", element.lower())
     event = next((own for words, own in _EVENTS.items() if re.fullmatch(words, core)), None)
     if event:
+        noun = "the year in which ", f" {event.stated}"
         fact = f"In what year {event.asked.format('{subject}')}?"
         statement, cloze = f"{{subject}} {event.stated} in", f"{a} {event.stated} <mask> than {b}."
         which = [f"{event.pronoun} {event.stated} {w}, {a} or {b}?" for w in ("first", "later")]
@@ -86,7 +90,7 @@ def _wording(element: str) -> Wording:
     else:
         name = literal(re.sub(r"\bdate\b", "year", element))
         name = name if "year" in name.lower() else f"{name} year"
-        fact = f"What is the {name} of {{subject}}?"
+        fact, noun = f"What is the {name} of {{subject}}?", (f"the {name} of ", "")
         statement, cloze = (
             f"The {name} of {{subject}} is",
             f"The {name} of {a} is <mask> than that of {b}.",
@@ -96,7 +100,7 @@ def _wording(element: str) -> Wording:
     return Wording(
         noun="year",
         fact=fact,
-        statement=statement + " {value}.",
+        phrases=Phrases(noun, statement + " {value}.", "years"),
         which=Polarities(*which),
         whether=Polarities(*whether),
         default="which-smaller",

@@ -10,6 +10,7 @@ from earcore.core.schema import FACT_NAMES, RELATIONS, is_right
 from earcore.models.baselines import shares_of_values
 from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.facts import strongest_first
+from earcore.probing.analyses.of_comparisons import ComparisonAnalysis
 from earcore.probing.runs.labels import distinct_labels
 from earcore.probing.runs.run import Run
 from earcore.reporting.charts import (
@@ -29,7 +30,7 @@ SHOWN_SUBJECTS = 3
 _NAMES = {
     "fact_1": "first fact right",
     "both_facts": "both facts right",
-    "all_facts": "comparison right too",
+    "all_facts": "answer right too",
     "mirrored": "pairs whose answers swap",
     "intransitive": "impossible triples",
 }
@@ -48,20 +49,11 @@ def run_figures(
     totals = pl.col("kind").replace_strict(
         {"fact": len(analysis.run.facts), "quad": analysis.run.size}
     )
-    consistency = pl.concat([analysis.order_consistency, analysis.transitivity], how="diagonal")
     attrition = analysis.attrition.with_columns(pl.col("metric").replace(_NAMES))
-    consistency = consistency.with_columns(pl.col("metric").replace(_NAMES))
     figures = {
         "Why relations are right or wrong": shares(analysis.attribution, "share of quads"),
-        "Where a cue and its own values disagree": grouped_shares(
-            analysis.disagreements.pivot("follows", index="cue", values="value"),
-            {"the cue": "follows the cue", "own values": "follows its own values"},
-            "share of those quads",
-        ),
+        **_of_question(analysis),
         "From one fact to all three answers": shares(attrition, "share of quads"),
-        "Relations right, by the gap between the two values": shares(
-            analysis.by_gap.filter(metric="relation"), "share of quads"
-        ),
         "Fact accuracy by subject": shares(_spread(by_subject), "facts right"),
         "Predicted counts by element": predicted_counts(analysis, subjects),
         "Null blindness": shares(analysis.null_blindness, "facts right"),
@@ -71,11 +63,6 @@ def run_figures(
             {"value": "of the same one", "chance": "of different ones"},
             "two wrong counts agree",
         ),
-        "Relations said and true": grouped_shares(
-            analysis.answer_shares.drop_nulls(), {"said": "said", "true": "true"}, "share of quads"
-        ),
-        "Confusion of relations": confusion(analysis),
-        "Order consistency and transitivity": shares(consistency, "share of pairs, or of triples"),
         "Conflicting replies": shares(
             conflicts.select("kind", value=pl.col("len") / totals),
             "share of replies",
@@ -92,6 +79,32 @@ def run_figures(
         title: titled(figure, title, base, *notes.get(title, ()))
         for title, figure in figures.items()
         if figure is not None
+    }
+
+
+def _of_question(analysis: Analysis) -> dict[str, Figure | None]:
+    if not isinstance(analysis, ComparisonAnalysis):
+        columns = {"value": "its answers", "chance": "chance"}
+        habits = grouped_shares(
+            analysis.cues, columns, "share of the quads where that is a mistake"
+        )
+        return {"What it does in place of reasoning": habits}
+    consistency = pl.concat([analysis.order_consistency, analysis.transitivity], how="diagonal")
+    consistency = consistency.with_columns(pl.col("metric").replace(_NAMES))
+    return {
+        "Where a cue and its own values disagree": grouped_shares(
+            analysis.disagreements.pivot("follows", index="cue", values="value"),
+            {"the cue": "follows the cue", "own values": "follows its own values"},
+            "share of those quads",
+        ),
+        "Relations right, by the gap between the two values": shares(
+            analysis.by_gap.filter(metric="relation"), "share of quads"
+        ),
+        "Relations said and true": grouped_shares(
+            analysis.answer_shares.drop_nulls(), {"said": "said", "true": "true"}, "share of quads"
+        ),
+        "Confusion of relations": confusion(analysis),
+        "Order consistency and transitivity": shares(consistency, "share of pairs, or of triples"),
     }
 
 
@@ -167,7 +180,7 @@ def predicted_counts(analysis: Analysis, subjects: Sequence[str]) -> Figure | No
     return (tiles + texts).properties(width=alt.Step(88), height=alt.Step(16))
 
 
-def confusion(analysis: Analysis) -> Figure | None:
+def confusion(analysis: ComparisonAnalysis) -> Figure | None:
     cells = analysis.confusion.with_columns(
         _SAID,
         share=pl.col("share") / pl.col("share").sum().over("relation"),

@@ -7,6 +7,7 @@ import altair as alt
 import polars as pl
 
 from earcore.probing.analyses.analysis import Analysis
+from earcore.probing.questions.registry import COMPARE
 from earcore.probing.results.paper import space_names
 from earcore.probing.results.table import by_space
 from earcore.probing.results.verdicts import verdicts
@@ -14,12 +15,18 @@ from earcore.probing.runs.labels import distinct_labels
 from earcore.reporting.charts import PERCENT, SHARE, Figure, chart, titled
 
 ORDERED = "Pairs put in the right order"
+DERIVED = "Answers that are right, and that follow from its own values"
 BY_GAP = "Accuracy by the gap between the two values"
 CUES = "What the comparisons go by"
 _SERIES = {
     "solver": "its own two values, compared in code (solver)",
     "relation": "its answer when asked to compare",
     "debiased_relation": "its log-probabilities, with bias removed",
+}
+_DERIVED_SERIES = {
+    "solver": "right, if derived from its own values in code (solver)",
+    "relation": "right, when it is asked",
+    "entailment": "follows from its own values (entailment)",
 }
 _COLOURS = ("#e07b00", "#1f5fa8", "#2a9d8f")
 _LEGEND = alt.Legend(orient="top", direction="vertical", labelLimit=320, symbolOpacity=1)
@@ -29,14 +36,20 @@ _HEADER = alt.Header(
 # A label breaks at its commas, so that the figure stays narrow enough for a phone.
 _RUNS = alt.Axis(labelExpr="split(datum.label, ', ')", labelLimit=260, ticks=False, domain=False)
 _WIDTH = 300
+_KEY = "Lines are 95% intervals. Black ticks mark chance."
 
 
 def overview_figures(analyses: Sequence[Analysis]) -> dict[str, Figure]:
-    mains = [verdict.main for verdict in verdicts(analyses)]
-    figures = {ORDERED: _ordered(_stacked(analyses, "scores"))}
-    gaps = _stacked(mains, "by_gap").partition_by("base", as_dict=True)
-    figures |= {f"{BY_GAP}: {base}": _by_gap(own, str(base)) for (base,), own in gaps.items()}
-    figures[CUES] = _cues(_stacked(mains, "shortcuts"))
+    figures: dict[str, Figure | None] = {}
+    if comparing := [own for own in analyses if own.run.question is COMPARE]:
+        mains = [verdict.main for verdict in verdicts(comparing)]
+        figures[ORDERED] = _ordered(_stacked(comparing, "scores"))
+        for (base,), own in _stacked(mains, "by_gap").partition_by("base", as_dict=True).items():
+            figures[f"{BY_GAP}: {base}"] = _by_gap(own, str(base))
+        figures[CUES] = _cues(_stacked(mains, "shortcuts"))
+    if others := [own for own in analyses if own.run.question is not COMPARE]:
+        panels = _by_run(_stacked(others, "scores"), _DERIVED_SERIES, "share of the answers")
+        figures[DERIVED] = panels and titled(panels, DERIVED, _KEY)
     return {title: figure for title, figure in figures.items() if figure is not None}
 
 
@@ -54,10 +67,10 @@ def _stacked(analyses: Sequence[Analysis], frame: str) -> pl.DataFrame:
     )
 
 
-def _of_series(scores: pl.DataFrame) -> tuple[pl.DataFrame, alt.Color]:
-    series = pl.col("metric").replace_strict(_SERIES, default=None)
+def _of_series(scores: pl.DataFrame, names: dict[str, str]) -> tuple[pl.DataFrame, alt.Color]:
+    series = pl.col("metric").replace_strict(names, default=None)
     rows = scores.with_columns(series=series).drop_nulls(["series", "value"])
-    shown = {s: c for s, c in zip(_SERIES.values(), _COLOURS, strict=True) if s in rows["series"]}
+    shown = {s: c for s, c in zip(names.values(), _COLOURS, strict=True) if s in rows["series"]}
     scale = alt.Scale(domain=list(shown), range=list(shown.values()))
     return rows, alt.Color("series:N", scale=scale, title=None, legend=_LEGEND)
 
@@ -82,24 +95,26 @@ def _by_base(panel: alt.LayerChart, bases: pl.Series) -> Figure:
     return panel.facet(row=rows, spacing=10).resolve_scale(y="independent")
 
 
-def _ordered(scores: pl.DataFrame) -> Figure | None:
-    as_solver = pl.col("metric").replace({"solver": None, "ordering": "solver"})
-    rows, colour = _of_series(scores.with_columns(as_solver))
+def _by_run(scores: pl.DataFrame, names: dict[str, str], axis: str) -> Figure | None:
+    rows, colour = _of_series(scores, names)
     if rows.is_empty():
         return None
-    sized = pl.format("{} (n = {})", "base", pl.col("n").max().over("base"))
-    x = alt.X("value:Q", title="pairs in the right order", scale=SHARE, axis=PERCENT)
-    series = [own for own in _SERIES.values() if own in rows["series"]]
-    rows = rows.with_columns(base=sized)
-    panel = _dots(rows, x, colour, series)
-    notes = ["Lines are 95% intervals. Black ticks mark chance."]
+    rows = rows.with_columns(base=pl.format("{} (n = {})", "base", pl.col("n").max().over("base")))
+    x = alt.X("value:Q", title=axis, scale=SHARE, axis=PERCENT)
+    series = [own for own in names.values() if own in rows["series"]]
+    return _by_base(_dots(rows, x, colour, series), rows["base"])
+
+
+def _ordered(scores: pl.DataFrame) -> Figure | None:
+    as_solver = pl.col("metric").replace({"solver": None, "ordering": "solver"})
+    panels = _by_run(scores.with_columns(as_solver), _SERIES, "pairs in the right order")
     solver, halved = (scores.filter(metric=name)["value"] for name in ("solver", "ordering"))
-    notes += ["Own values that tie count as half right."] * bool((halved > solver + 1e-9).any())
-    return titled(_by_base(panel, rows["base"]), ORDERED, *notes)
+    ties = ["Own values that tie count as half right."] * bool((halved > solver + 1e-9).any())
+    return panels and titled(panels, ORDERED, _KEY, *ties)
 
 
 def _by_gap(scores: pl.DataFrame, name: str) -> Figure | None:
-    rows, colour = _of_series(scores.sort("gap", maintain_order=True))
+    rows, colour = _of_series(scores.sort("gap", maintain_order=True), _SERIES)
     if rows.is_empty():
         return None
     bands = rows["gap"].unique(maintain_order=True).to_list()

@@ -6,10 +6,12 @@ from math import ceil, floor
 import polars as pl
 
 from earcore.models import methods
+from earcore.probing.analyses.analysing import analyse
 from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.chance import Estimate
 from earcore.probing.analyses.conclusion import unreadable_note
 from earcore.probing.metrics import METRICS
+from earcore.probing.questions.registry import COMPARE
 from earcore.probing.results.summary import interval_note
 from earcore.probing.results.table import by_space, design_name, with_baselines
 from earcore.probing.runs.labels import distinct_labels
@@ -37,14 +39,18 @@ def readable_table(analyses: Sequence[Analysis]) -> pl.DataFrame:
         every = with_baselines(runs)
         for run, label in zip(every, distinct_labels(every), strict=True):
             base = {"Base": name} if spaces[1:] else {}
-            rows.append({"Model, prompt": label} | base | _cells(known.get(run) or Analysis(run)))
+            rows.append({"Model, prompt": label} | base | _cells(known.get(run) or analyse(run)))
     frame = pl.DataFrame(rows, infer_schema_length=None)
     return frame.select(column for column in frame if not column.is_null().all())
 
 
 def space_names(spaces: Sequence[Sequence[Run]]) -> list[str]:
-    """Each group's base, with its design if that base is in several groups."""
-    bases = [runs[0].manifest["knowledge_base"]["name"] for runs in spaces]
+    """Each group's base and question, with its design if several groups share those."""
+    asks_others = any(runs[0].question is not COMPARE for runs in spaces)
+    bases = [
+        first.manifest["knowledge_base"]["name"] + f": {first.question.noun}" * asks_others
+        for first, *_ in spaces
+    ]
     return [
         base if bases.count(base) == 1 else f"{base} ({at}: {design_name(runs[0].manifest)})"
         for at, (base, runs) in enumerate(zip(bases, spaces, strict=True), 1)
@@ -74,12 +80,13 @@ def caption(analyses: Sequence[Analysis]) -> str:
     bases = " and ".join(dict.fromkeys(run.manifest["knowledge_base"]["name"] for run in runs))
     used = dict.fromkeys(run.manifest["model"]["method"] for run in runs)
     used.pop(methods.BASELINE, None)
+    nouns = " or ".join(dict.fromkeys(run.question.noun for run in runs))
     has_debiased = any(analysis.score("debiased_relation") for analysis in analyses)
     return (
-        f"Scores on {bases}, as percentages of n comparisons. In brackets: the "
-        f"{interval_note(runs)}. Relation: the comparison is right. All three: so are both facts. "
-        "Solver: the model's own two values are in the right order. Entailment: its comparison "
-        "agrees with its own values. Chance: the score if its comparisons were shuffled."
+        f"Scores on {bases}, as percentages of n {nouns}. In brackets: the {interval_note(runs)}. "
+        "Relation: the answer is right. All three: so are its facts. Solver: the model's own "
+        "values would give the right answer. Entailment: its answer follows from its own values. "
+        "Chance: the score if its answers were shuffled."
         + " Debiased: from the log-probabilities of both orders of a pair; chance is 50."
         * has_debiased
         + "".join(

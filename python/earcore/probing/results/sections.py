@@ -6,11 +6,12 @@ from contextlib import suppress
 import polars as pl
 
 from earcore.core.errors import InputError
-from earcore.core.schema import QUAD_NAMES, is_right, value_column
+from earcore.core.schema import is_right, value_column
 from earcore.models import methods
 from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.comparing import Common
 from earcore.probing.prompts import Forms
+from earcore.probing.questions.registry import COMPARE
 from earcore.probing.results.figures import answers_by_run, run_figures
 from earcore.probing.results.overview import overview_figures
 from earcore.probing.results.paper import caption, readable_table
@@ -22,11 +23,10 @@ from earcore.reporting.charts import shares, titled
 from earcore.reporting.section import Section, Summary, at_most, listed
 
 _LEGEND = (
-    "A wrong relation is put down to knowledge if it follows from the model's own values, and to "
+    "A wrong answer is put down to knowledge if it follows from the model's own values, and to "
     "reasoning if it does not. A right one that does not follow from them is luck."
 )
 _ANSWERS = "Answers given, by model and prompt"
-_OUTCOMES = "Failing to recall, or to compare"
 
 
 def run_sections(
@@ -48,8 +48,8 @@ def run_sections(
         _section(analysis, label, controls[analysis], subjects, most_probes)
         for analysis, label in zip(analyses, distinct_labels(runs), strict=True)
     ]
-    if runs[1:]:
-        figure = titled(answers_by_run(runs), _ANSWERS)
+    if (comparing := [run for run in runs if run.question is COMPARE])[1:]:
+        figure = titled(answers_by_run(comparing), _ANSWERS)
         details.append(Section(_ANSWERS, figures={_ANSWERS: figure}, is_folded=True))
     return [overview, scores, *details]
 
@@ -67,7 +67,8 @@ def _section(
         # Incomplete runs may have no quad in common.
         with suppress(InputError):
             if figure := shares(Common(analysis, control).recall_or_comparison(), "share of quads"):
-                figures[_OUTCOMES] = titled(figure, _OUTCOMES, label)
+                title = f"Failing to recall, or to {run.question.verb}"
+                figures[title] = titled(figure, title, label)
     bare = run.manifest["model"]["method"] in methods.FILLING
     templates = [form.template for form in Forms.of_run(run.manifest).every]
     openings = dict.fromkeys(
@@ -105,12 +106,15 @@ def _listed(analysis: Analysis, most: int) -> pl.DataFrame:
         truth=_number(value),
         names=pl.concat_str("subject", "element", separator=", "),
     )
-    keys = [*QUAD_NAMES, "repeat"]
+    question, keys = run.question, [*run.question.names, "repeat"]
+    between = " against " if question is COMPARE else ", "
+    values = pl.concat_str((_number(value + side) for side in question.sides), separator=between)
     chosen = at_most(analysis.verdicts, most - len(facts)).select(*keys, "verdict")
     quads = run.scan.join(chosen.lazy(), on=keys, maintain_order="left").collect().with_columns(
-        verdict="relation: " + pl.col("verdict").cast(pl.String),
-        truth=pl.format("{} ({} against {})", "relation", *(_number(f"{value}_{s}") for s in "ab")),
-        names=pl.concat_str(QUAD_NAMES, separator=", "),
+        verdict=("relation: " if question is COMPARE else f"{question.name}: ")
+        + pl.col("verdict").cast(pl.String),
+        truth=pl.format("{} ({})", _number(question.truth), values),
+        names=pl.concat_str(question.names, separator=", "),
     )  # fmt: skip
     shown = {
         "prompt": pl.coalesce("sentence", "names"),

@@ -12,7 +12,9 @@ from earcore.core.manifests import Usage
 from earcore.core.schema import STATUSES
 from earcore.core.terminal import printable
 from earcore.models import methods
+from earcore.models.baselines import baselines_for
 from earcore.probing.analyses import debiasing
+from earcore.probing.analyses.analysing import analyse
 from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.findings import NEAR_CONSTANT
 from earcore.probing.metrics import METRICS
@@ -35,7 +37,7 @@ LOW_COVERAGE = 0.1
 
 def render(runs: Sequence[Run]) -> str:
     """Warnings, the verdicts, the tables, and last the verdicts in short."""
-    analyses = {run: Analysis(run) for run in runs}
+    analyses = {run: analyse(run) for run in runs}
     labels = dict(zip(runs, distinct_labels(runs), strict=True))
     each = verdicts(list(analyses.values()))
     parts = [
@@ -87,10 +89,12 @@ def notes(analysis: Analysis) -> list[str]:
 
 def _render_group(runs: list[Run], analyses: dict[Run, Analysis], labels: dict[Run, str]) -> str:
     rows = [
-        whole_row(analyses.get(run) or Analysis(run)) | {"label": labels.get(run, run.label)}
+        whole_row(analyses.get(run) or analyse(run)) | {"label": labels.get(run, run.label)}
         for run in with_baselines(runs)
     ]
-    by_zeros = [f"relation_{name}" for name in BY_ZEROS if "count" in runs[0].facts.columns]
+    by_zeros = [
+        f"relation_{name}" for name in BY_ZEROS if "presence" in baselines_for(runs[0].scan)
+    ]
     errors = [name for name in ("measure_error", "year_error") if name in rows[-1]]
     debiased = [name for name in debiasing.METRICS if any(row[name] is not None for row in rows)]
     details = [*debiased, *by_zeros, *errors, "chance_entailment"]
@@ -134,7 +138,7 @@ def _notes(run: Run, row: Row) -> Iterable[str]:
             yield f"  exact for the whole space: {exact}"
     if row.get("own_ties"):
         yield (
-            f"  {row['own_ties']:,} quads are left out of entailment: the model's own two "
+            f"  {row['own_ties']:,} quads are left out of entailment: the model's own "
             "values tie, and the question has no word for that"
         )
     for name in ("facts", "quads"):

@@ -10,8 +10,10 @@ from earcore.core.manifests import RunManifest
 from earcore.core.schema import STATUSES
 from earcore.models.baselines import baselines_for, shares_of_values
 from earcore.probing.analyses import debiasing
+from earcore.probing.analyses.analysing import analyse
 from earcore.probing.analyses.analysis import Analysis
 from earcore.probing.analyses.findings import NEAR_CONSTANT
+from earcore.probing.questions.registry import COMPARE, question_of
 from earcore.probing.runs.labels import distinct_labels
 from earcore.probing.runs.run import Run, as_runs
 
@@ -27,7 +29,7 @@ def table(
     groups = by_space(as_runs(runs))
     every = [run for group in groups for run in with_baselines(group, baselines)]
     rows = [
-        whole_row(Analysis(run)) | {"label": label}
+        whole_row(analyse(run)) | {"label": label}
         for run, label in zip(every, distinct_labels(every), strict=True)
     ]
     frame = pl.DataFrame(rows, infer_schema_length=None)
@@ -46,9 +48,7 @@ def by_space(runs: Sequence[Run]) -> list[list[Run]]:
 def with_baselines(runs: list[Run], wanted: bool = True) -> list[Run]:
     present = {run.manifest["model"]["name"] for run in runs}
     names = [
-        name
-        for name in baselines_for(runs[0].facts)
-        if wanted and f"baseline:{name}" not in present
+        name for name in baselines_for(runs[0].scan) if wanted and f"baseline:{name}" not in present
     ]
     return runs + [runs[0].baseline(name) for name in names]
 
@@ -69,6 +69,7 @@ def headline(run: Run) -> Row:
     """What was asked of whom, and the scores."""
     row = {
         "base": run.manifest["knowledge_base"]["name"],
+        "question": run.question.name,
         "design": design_name(run.manifest),
         "model": run.manifest["model"]["name"],
         "prompt": run.prompt_name,
@@ -84,16 +85,17 @@ def headline(run: Run) -> Row:
 
 def _details(analysis: Analysis) -> Row:
     run = analysis.run
-    by_zeros = pl.concat(judge.shares(quads, "zeros") for judge, quads in run.judges)
-    row: Row = {
-        f"relation_{name}": by_zeros.filter(zeros=zeros, metric="relation")["value"].mean()
-        for zeros, name in enumerate(BY_ZEROS)
-    }
+    row: Row = dict.fromkeys(f"relation_{name}" for name in BY_ZEROS)
+    if run.question is COMPARE:
+        by_zeros = pl.concat(judge.shares(quads, "zeros") for judge, quads in run.judges)
+        for zeros, name in enumerate(list(row)):
+            row[name] = by_zeros.filter(zeros=zeros, metric="relation")["value"].mean()
     scores = analysis.scores.rows_by_key("metric", named=True, unique=True)
     row |= {f"chance_{m}": scores[m]["chance"] for m in ("entailment", "relation", "solver")}
     for metric in debiasing.METRICS:
-        row[metric] = scores[metric]["value"]
-        row |= {f"{metric}_{part}": scores[metric][part] for part in ("low", "high", "n")}
+        own = scores.get(metric, {})
+        row[metric] = own.get("value")
+        row |= {f"{metric}_{part}": own.get(part) for part in ("low", "high", "n")}
     errors = analysis.errors.group_by("quantity").agg(pl.col("median_error").median())
     return row | {
         "own_ties": scores["relation"]["n"] - scores["entailment"]["n"],
@@ -115,15 +117,14 @@ def reply_counts(run: Run) -> Row:
 
 def design_name(manifest: RunManifest) -> str:
     design, base = manifest["design"], manifest["knowledge_base"]
-    if "include_double_null" not in design:
-        return "the quads given"
-    parts = [
-        "double nulls " + ("in" if design["include_double_null"] else "out"),
-        "zero ties " + ("in" if design["include_zero_ties"] else "out"),
-        "both orders" if design["both_orders"] else "one order",
-    ]
-    if base["elements"] == len(base.get("quantities", ())):
-        del parts[:2]
+    parts = [design["question"]] if "question" in design else []
+    if "both_orders" not in design:
+        return ", ".join([*parts, "the quads given"])
+    if not parts and base["elements"] > len(base.get("quantities", ())):
+        parts.append("double nulls " + ("in" if design["include_double_null"] else "out"))
+        parts.append("zero ties " + ("in" if design["include_zero_ties"] else "out"))
+    mirrored = "both orders" if len(question_of(design).sides) == 2 else "every order"
+    parts.append(mirrored if design["both_orders"] else "one order")
     if "tolerance" in design:
         parts.append(f"measures right within {100 * design['tolerance']:g}%")
     if "seed" in design:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from earcore.answers import read_answers
-from earcore.core.schema import RELATION, RELATIONS, STATUS
+from earcore.core.schema import STATUS
 from earcore.models import methods
 from earcore.probing.prompts import Form
 
@@ -12,14 +12,16 @@ def read_replies(form: Form, probes: pl.DataFrame, method: str) -> pl.DataFrame:
     """Set `answer` and `status`. `method` is how the model made its replies."""
     if "subject_a" not in probes.columns:
         return read_answers(probes, form.quantity.kind, unit=form.quantity.unit)
-    read = read_answers(probes, "relation", answers=form.template.answers)
-    if method not in methods.RANKING or not form.template.answers:
+    question = form.question
+    read = question.read(probes, form.quantity, form.template)
+    has_words = question.options(form.quantity, form.template, 0).words
+    if method not in methods.RANKING or not has_words or question.choices is None:
         return read
     # The chosen option is known exactly, even where its text could be read in two ways.
     scores = pl.col("logprobs")
     is_named = isinstance(probes.schema["logprobs"], pl.Struct)
-    listed = pl.concat_list(scores.struct.field(*RELATIONS)) if is_named else scores
-    answer = listed.list.arg_max().cat.to(RELATION)
+    listed = pl.concat_list(scores.struct.unnest()) if is_named else scores
+    answer = listed.list.arg_max().cat.to(question.choices)
     status = pl.when(answer.is_not_null()).then(pl.lit("ok", STATUS)).otherwise("status")
     return read.with_columns(answer=answer, status=status)
 

@@ -1,6 +1,6 @@
 """Replies that were made elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -12,7 +12,7 @@ from earcore.core.errors import InputError
 from earcore.core.folders import frame_digest
 from earcore.core.manifests import DesignRecord, RunManifest, stamp
 from earcore.core.options import checks_keywords
-from earcore.core.schema import FACT_NAMES, QUAD_COLUMNS, QUAD_NAMES, categories, relation_between
+from earcore.core.schema import FACT_NAMES, QUAD_NAMES, categories
 from earcore.models import methods
 from earcore.probing.kb.base import KnowledgeBase
 from earcore.probing.kb.loading import BaseSource, kb_from_table, load_kb
@@ -21,11 +21,13 @@ from earcore.probing.options import TOLERANCE
 from earcore.probing.prompts import BUILT_IN, Form, Forms, Prompt, add_sentences, load_forms
 from earcore.probing.quantities.count import read_counts
 from earcore.probing.quantities.quantity import Cells, Quantity
+from earcore.probing.questions.question import Question
+from earcore.probing.questions.registry import COMPARE, question_in
 from earcore.probing.runs.reading import read_replies, with_scoring_rules
 from earcore.probing.runs.run import Run
 from earcore.probing.template import Template
 from earcore.tables.cells import tidy_text
-from earcore.tables.reading import TableSource, read_table
+from earcore.tables.reading import TableSource, read_table, with_columns
 from earcore.tables.table import Table
 
 
@@ -37,6 +39,7 @@ def score_replies(
     *,
     prompt: Prompt | None = None,
     tolerance: float = TOLERANCE,
+    question: str | None = None,
 ) -> list[Run]:
     """Read and score replies that were made elsewhere, as one run for each model and prompt.
 
@@ -48,6 +51,7 @@ def score_replies(
         prompt: The prompt that was used, which says what the answers mean. A built-in one is
             recognised from the `sentence` column.
         tolerance: A measure is right if it is off by at most this share.
+        question: What the quads ask. By default what their `question` column says, or `compare`.
     """
     fact_table = read_table(facts, [*FACT_NAMES, "reply"], "facts")
     if kb is None and not {"count", "value"} & set(fact_table.frame.columns):
@@ -55,25 +59,26 @@ def score_replies(
             f"{fact_table.source} lacks the column 'count' or 'value'; give the base with --kb"
         )
     quad_table = read_table(quads, [*QUAD_NAMES, "reply"], "quads")
+    asked = question_in(quad_table.frame, question)
+    quad_table = with_columns(quad_table, asked.names)
     base = kb_from_table(fact_table, "the counts given") if kb is None else load_kb(kb)
-    all_facts = _prepare(fact_table, base, [""], prompt)
-    all_quads = _prepare(quad_table, base, ["_a", "_b"], prompt)
+    all_facts = _prepare(fact_table, base, [""], prompt, asked)
+    all_quads = _prepare(quad_table, base, asked.sides, prompt, asked)
     if all_quads.is_empty():
         raise InputError(f"{quad_table.source} holds no replies")
-    relation = relation_between(*(pl.col(base.value_column + side) for side in ("_a", "_b")))
+    all_quads = asked.with_truth(all_quads, base.value_column, base.is_year("_a"))
     runs = []
     for (model, name), own_quads in all_quads.group_by("model", "prompt", maintain_order=True):
         own_facts = all_facts.filter(model=model, prompt=name)
         if own_facts.is_empty():
             raise InputError(f"{fact_table.source} holds no replies of {model!r} to {name!r}")
-        own_quads = own_quads.with_columns(relation=relation)
-        forms = _forms(prompt, name, own_quads, base)
+        forms = _forms(prompt, name, own_quads, base, asked)
         runs.append(_run(base, model, forms, tolerance, own_facts, own_quads))
     return runs
 
 
 def _prepare(
-    table: Table, kb: KnowledgeBase, sides: list[str], prompt: Prompt | None
+    table: Table, kb: KnowledgeBase, sides: Sequence[str], prompt: Prompt | None, question: Question
 ) -> pl.DataFrame:
     """The table with the base's names and values, and each row's run."""
     frame = table.frame
@@ -86,7 +91,7 @@ def _prepare(
     name = prompt.get("name", "custom") if isinstance(prompt, Mapping) else prompt
     names = _run_names(table, "prompt", str(name or "prompt unnamed"))
     if prompt is not None and "sentence" not in frame.columns:
-        frame = load_forms(prompt, kb).apply(add_sentences, frame)
+        frame = load_forms(prompt, kb, question).apply(add_sentences, frame)
     repeat: pl.Series | int = 0
     if "repeat" in frame.columns:
         rows = pl.int_range(len(frame), eager=True)
@@ -102,20 +107,23 @@ def _prepare(
     return frame.with_columns(numbered)
 
 
-def _forms(prompt: Prompt | None, name: str, quads: pl.DataFrame, kb: KnowledgeBase) -> Forms:
+def _forms(
+    prompt: Prompt | None, name: str, quads: pl.DataFrame, kb: KnowledgeBase, question: Question
+) -> Forms:
     """The forms of the prompt that is given or recognised, with only what reading replies needs."""
-    found = None if prompt is None else load_forms(prompt, kb)
+    found = None if prompt is None else load_forms(prompt, kb, question)
     first = quads.head(1)
     for built_in in () if found else BUILT_IN:
         with suppress(InputError):
-            forms = load_forms(built_in, kb)
+            forms = load_forms(built_in, kb, question)
             is_same = forms.apply(add_sentences, first)["sentence"].equals(first["sentence"])
             if is_same or (built_in == name and first["sentence"].has_nulls()):
                 found = forms
                 break
 
     def for_reading(quantity: Quantity, form: Form | None) -> Form:
-        return Form(quantity, Template(name, "", "", answers=form.template.answers if form else {}))
+        answers = form.template.answers if form else {}
+        return Form(quantity, Template(name, "", "", answers=answers), question)
 
     counts = (
         for_reading(kb.count, found.counts if found else None) if len(kb.counted_elements) else None
@@ -161,7 +169,9 @@ def _run(
     read = partial(read_replies, method=methods.TEXT_GENERATED)
     replied = ["repeat", "sentence", "reply", *READ_COLUMNS]
     weight = [pl.col("weight").cast(pl.Float64, strict=False)] if "weight" in quads.columns else []
-    columns = [name.replace("count", kb.value_column) for name in QUAD_COLUMNS]
+    question = forms.every[0].question
+    columns = [name + side for side in question.sides for name in kb.listed.columns]
+    columns += [question.truth] if question is COMPARE else ["question", question.truth]
     known = forms.apply(
         partial(with_scoring_rules, tolerance=tolerance), kb.with_details(facts[kb.listed.columns])
     )
@@ -171,11 +181,13 @@ def _run(
     if "offers_same" in quads.columns:
         # A tie could not be answered, so it is left out as if it had not been asked.
         quads = quads.filter(pl.col("offers_same").is_null() | (pl.col("relation") != "same"))
-    asked = quads.select(QUAD_NAMES).unique().sort(QUAD_NAMES)
+    asked = quads.select(question.names).unique().sort(question.names)
     replies = pl.concat([facts["reply"], quads["reply"]]).to_frame()
     record = {"method": methods.TEXT_GENERATED, "replies_sha256": frame_digest(replies)}
     has_words = any(form.template.answers for form in forms.every)
     design: DesignRecord = {"quads_sha256": frame_digest(asked)}
+    if question is not COMPARE:
+        design["question"] = question.name
     if kb.has_measures:
         design["tolerance"] = tolerance
     manifest: RunManifest = {

@@ -12,15 +12,18 @@ from earcore.core.folders import open_folder, result_folders, save_folder
 from earcore.core.intervals import with_intervals
 from earcore.core.limits import require_memory
 from earcore.core.manifests import RunManifest
-from earcore.core.schema import FACT_NAMES, RELATIONS
+from earcore.core.schema import FACT_NAMES
 from earcore.core.terminal import printable
 from earcore.models import methods
 from earcore.models.baselines import Baseline, baselines_for
 from earcore.probing.metrics import METRICS
 from earcore.probing.prompts import Forms
+from earcore.probing.questions.question import Question
+from earcore.probing.questions.registry import COMPARE, question_of
 from earcore.probing.runs.reading import read_replies
 from earcore.probing.runs.sample_size import estimates
 from earcore.probing.scores.judge import Judge
+from earcore.probing.scores.scoring import judge_of
 from earcore.tables.text import as_html
 
 PROBE_BYTES = 1000  # a probe's sentence, reply and bookkeeping
@@ -35,10 +38,10 @@ class Run:
     def __init__(
         self, manifest: RunManifest, facts: pl.DataFrame, quads: pl.DataFrame | pl.LazyFrame
     ) -> None:
-        self.manifest = manifest
+        self.manifest, self.question = manifest, question_of(manifest["design"])
         self.facts = _with_named_logprobs(facts.lazy(), None).collect()
         """The columns of `kb.facts()`, and repeat, sentence, reply, answer and status."""
-        self.scan = _with_named_logprobs(quads.lazy(), RELATIONS)
+        self.scan = _with_named_logprobs(quads.lazy(), self.question.choices)
         """The quads as a lazy frame, for a run that is larger than memory."""
 
     @cached_property
@@ -54,9 +57,9 @@ class Run:
 
     @property
     def label(self) -> str:
-        return printable(
-            ", ".join(filter(None, [self.manifest["model"]["name"], self.prompt_name]))
-        )
+        names = ", ".join(filter(None, [self.manifest["model"]["name"], self.prompt_name]))
+        is_plain = self.question is COMPARE or self.prompt_name is None
+        return printable(names if is_plain else f"{names} ({self.question.noun})")
 
     @property
     def prompt_name(self) -> str | None:
@@ -82,11 +85,11 @@ class Run:
         """For each repeat, the facts and quads that count: those with all their replies."""
         repeats = range(self.manifest["repeats"])
         each = [(self.facts.filter(repeat=i), self.scan.filter(repeat=i)) for i in repeats]
-        return [_without_errors(*probes) for probes in each] if self.missing else each
+        return [_without_errors(*own, self.question) for own in each] if self.missing else each
 
     @cached_property
     def judges(self) -> list[tuple[Judge, pl.LazyFrame]]:
-        return [(Judge(facts), quads) for facts, quads in self.answered]
+        return [(judge_of(facts, self.question), quads) for facts, quads in self.answered]
 
     @cached_property
     def scores(self) -> pl.DataFrame:
@@ -147,7 +150,7 @@ class Run:
 
     def _repr_html_(self) -> str:
         """For a notebook: its scores beside the baselines'."""
-        runs = [self, *map(self.baseline, baselines_for(self.facts))]
+        runs = [self, *map(self.baseline, baselines_for(self.scan))]
         return as_html(pl.DataFrame({"model": run.label} | run.scores_as_text() for run in runs))
 
     def __repr__(self) -> str:
@@ -168,13 +171,17 @@ def mean_of_repeats(each: list[pl.DataFrame], keys: list[str]) -> pl.DataFrame:
     return means.select(*each[0].columns, "spread")
 
 
-def _with_named_logprobs(probes: pl.LazyFrame, options: Iterable[str] | None) -> pl.LazyFrame:
-    """Folders hold a list in the options' order. A fact's options are the counts from 0 up."""
+def _with_named_logprobs(probes: pl.LazyFrame, choices: pl.Enum | None) -> pl.LazyFrame:
+    """Folders hold a list in the options' order. By default they are the counts from 0 up."""
     if not isinstance(probes.collect_schema().get("logprobs"), pl.List):
         return probes
     logprobs = pl.col("logprobs").list
-    options = options or map(str, range(probes.select(logprobs.len().max()).collect().item() or 1))
-    return probes.with_columns(logprobs.to_struct(fields=list(options)))
+    options = (
+        range(probes.select(logprobs.len().max()).collect().item() or 1)
+        if choices is None
+        else choices.categories
+    )
+    return probes.with_columns(logprobs.to_struct(fields=list(map(str, options))))
 
 
 def _with_listed_logprobs(probes: pl.LazyFrame) -> pl.LazyFrame:
@@ -184,9 +191,9 @@ def _with_listed_logprobs(probes: pl.LazyFrame) -> pl.LazyFrame:
     return probes.with_columns(logprobs=pl.when(pl.col("logprobs").is_not_null()).then(listed))
 
 
-def _without_errors(facts: pl.DataFrame, quads: pl.LazyFrame) -> Probes:
+def _without_errors(facts: pl.DataFrame, quads: pl.LazyFrame, question: Question) -> Probes:
     failed, arrived = facts.filter(status="error").select(FACT_NAMES), pl.col("status") != "error"
-    for suffix in ("_a", "_b"):
+    for suffix in question.sides:
         names = failed.select(pl.all().name.suffix(suffix))
         quads = quads.join(names.lazy(), on=names.columns, how="anti", maintain_order="left")
     return facts.filter(arrived), quads.filter(arrived)

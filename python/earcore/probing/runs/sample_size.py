@@ -5,14 +5,15 @@ import math
 import polars as pl
 
 from earcore.core.intervals import Share, Z, sampling_error, with_intervals
-from earcore.core.manifests import RunManifest
-from earcore.core.options import changed
+from earcore.core.manifests import DesignRecord, RunManifest
 from earcore.core.schema import FACT_NAMES
 from earcore.models import methods
 from earcore.probing.kb.loading import kb_from_table
-from earcore.probing.options import Design
+from earcore.probing.questions.registry import question_of
 from earcore.probing.scores.exact import ExactScores, baseline_scores
 from earcore.probing.scores.judge import Judge
+from earcore.probing.scores.of_comparisons import ComparisonJudge
+from earcore.probing.space.comparisons import Comparisons
 from earcore.probing.space.quads import Space
 from earcore.tables.table import Table
 
@@ -22,8 +23,7 @@ def estimates(
 ) -> pl.DataFrame:
     """The scores, exact where the facts allow it, and otherwise with their `sampling_error`."""
     exact, size = _exact(judge, facts, manifest), manifest["space"]
-    # A quad and its mirror are one draw, and at worst they always agree.
-    copies = 1 + manifest["design"]["both_orders"]
+    copies = _orders_a_draw(manifest["design"])
     asked = shares["n"][0]
     # No finite-population correction: one stratum may be asked whole and another hardly at all.
     unasked = 1 if manifest["design"].get("stratify") else 1 - asked / size
@@ -52,7 +52,8 @@ def estimates(
 def _exact(judge: Judge, facts: pl.DataFrame, manifest: RunManifest) -> dict[str, float | None]:
     design = manifest["design"]
     if (
-        len(facts) ** 2 < manifest["space"]
+        not isinstance(judge, ComparisonJudge)
+        or len(facts) ** 2 < manifest["space"]
         or (whole := ExactScores(judge, design)).size != manifest["space"]
     ):
         return {}
@@ -60,9 +61,14 @@ def _exact(judge: Judge, facts: pl.DataFrame, manifest: RunManifest) -> dict[str
     if manifest["model"]["method"] != methods.BASELINE or not is_plain:
         return whole.values()
     kb = kb_from_table(Table(facts.select(*FACT_NAMES, "count"), "facts"), "facts")
-    space = Space(kb, **changed(Design, design))
+    sampler = Comparisons(kb, design).sampler
     name = (manifest["model"].get("source") or manifest["model"]["name"]).removeprefix("baseline:")
-    return whole.values() | baseline_scores(name, whole, space.sampler.relation_sizes())
+    return whole.values() | baseline_scores(name, whole, sampler.relation_sizes())
+
+
+def _orders_a_draw(design: DesignRecord) -> int:
+    """A quad and its mirrors are drawn together, and at worst they always agree."""
+    return math.factorial(len(question_of(design).sides)) if design["both_orders"] else 1
 
 
 def first_sample(precision: float) -> int:
@@ -72,7 +78,7 @@ def first_sample(precision: float) -> int:
 
 def largest_sample(precision: float, space: Space) -> int:
     """The size for the worst case, a score of one half."""
-    copies = 1 + space.design["both_orders"]
+    copies = _orders_a_draw(space.design)
     return next_sample(1, Z / 2 * math.sqrt(copies), precision, space.size)
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from earcore.core.manifests import DesignRecord
-from earcore.probing.scores.judge import Judge
+from earcore.probing.scores.of_comparisons import ComparisonJudge
 
 
 class ExactScores:
     """Counts over all the quads that some answered facts make."""
 
-    def __init__(self, judge: Judge, design: DesignRecord) -> None:
+    def __init__(self, judge: ComparisonJudge, design: DesignRecord) -> None:
         self._quads, self._solved = judge.whole(design)
         self.size = self.count()
 

@@ -11,31 +11,43 @@ from earcore.tables.table import Table
 
 def judged(table: Table, tolerance: float | None) -> list[pl.Series]:
     """Each fact's value, its answer, and the `marks` that rust/python/score.rs describes."""
-    columns, name = table.frame.columns, value_column(table.frame.columns)
-    if name not in columns:
-        raise InputError(f"{table.source} lacks the column 'count' or 'value'")
-    values, answers = (_numbers(table, own, is_whole=name == "count") for own in (name, "answer"))
-    if values.has_nulls():
-        table.refuse_first(values.is_null(), lambda _: f"the {name} is missing")
-    if name == "count" and "offers_same" not in columns:
-        marks = answers.eq_missing(values).cast(pl.UInt8) + 6
-        return [values, answers, marks]
-    facts = table.frame.with_columns(values, answers)
-    kind = pl.lit("count" if name == "count" else "measure")
-    kind = pl.col("quantity").cast(pl.String) if "quantity" in columns else kind
-    if tolerance is not None or "tolerance" not in columns:
-        own = TOLERANCE if tolerance is None else tolerance
-        facts = facts.with_columns(tolerance=pl.when(kind == "measure").then(own).otherwise(0))
-    facts = facts.cast({"tolerance": pl.Float64})
-    offers_same = pl.lit(True)
+    columns = table.frame.columns
+    if "count" in columns and "offers_same" not in columns:
+        values, answers = _values_and_answers(table)
+        return [values, answers, answers.eq_missing(values).cast(pl.UInt8) + 6]
+    offers_same, kind = pl.lit(True), pl.col("kind")
     if "offers_same" in columns:
         offers_same = pl.col("offers_same").cast(pl.String).str.to_lowercase().ne_missing("false")
-    bits = (is_right(facts.columns), offers_same, kind == "count", kind == "year")
-    summed = pl.sum_horizontal(bit.cast(pl.UInt8) * 2**i for i, bit in enumerate(bits))
-    return [values, answers, facts.select(summed.cast(pl.UInt8)).to_series()]
+    bits = (pl.col("is_right"), offers_same, kind == "count", kind == "year")
+    marks = pl.sum_horizontal(bit.cast(pl.UInt8) * 2**i for i, bit in enumerate(bits))
+    facts = with_rules(table, tolerance)
+    return facts.select(value_column(columns), "answer", marks.cast(pl.UInt8)).get_columns()
 
 
-def _numbers(table: Table, column: str, *, is_whole: bool) -> pl.Series:
+def with_rules(table: Table, tolerance: float | None) -> pl.DataFrame:
+    """With numbers for figures, and each fact's `kind`, `tolerance` and `is_right`."""
+    columns = table.frame.columns
+    kind = pl.lit("count" if "count" in columns else "measure")
+    kind = pl.col("quantity").cast(pl.String) if "quantity" in columns else kind
+    facts = table.frame.with_columns(*_values_and_answers(table), kind=kind)
+    if tolerance is not None or "tolerance" not in columns:
+        own = TOLERANCE if tolerance is None else tolerance
+        facts = facts.with_columns(tolerance=pl.when(kind="measure").then(own).otherwise(0))
+    facts = facts.cast({"tolerance": pl.Float64})
+    return facts.with_columns(is_right=is_right(facts.columns))
+
+
+def _values_and_answers(table: Table) -> tuple[pl.Series, pl.Series]:
+    name = value_column(table.frame.columns)
+    if name not in table.frame.columns:
+        raise InputError(f"{table.source} lacks the column 'count' or 'value'")
+    values, answers = (numbers_in(table, own, is_whole=name == "count") for own in (name, "answer"))
+    if values.has_nulls():
+        table.refuse_first(values.is_null(), lambda _: f"the {name} is missing")
+    return values, answers
+
+
+def numbers_in(table: Table, column: str, *, is_whole: bool) -> pl.Series:
     cells = table.frame[column]
     if cells.dtype.is_integer():
         return cells.cast(pl.Float64)

@@ -1,130 +1,116 @@
-"""Joining quads to the answered facts and counting the metrics, in the Rust core."""
+"""A model's answered facts, and what judging the quads of any question against them shares."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
-from itertools import product
 
 import polars as pl
 
 from earcore import _core
 from earcore.core.errors import InputError, require_choice
 from earcore.core.intervals import VARIANCES
-from earcore.core.manifests import DesignRecord
 from earcore.core.schema import (
-    DESIGN_OPTIONS,
     FACT_NAMES,
-    GAP,
     QUAD_NAMES,
     RELATION,
-    RELATIONS,
     categories,
 )
 from earcore.probing.kb.kept import RESERVED
-from earcore.probing.metrics import METRICS, Outcome, Rule
+from earcore.probing.metrics import METRICS, Rule
+from earcore.probing.questions.question import Question
 from earcore.probing.scores.facts import judged
 from earcore.probing.scores.groups import groups_of
-from earcore.tables.reading import TableSource, read_batches, read_table, scan_table
+from earcore.tables.reading import TableSource, read_table
 from earcore.tables.table import Table, column_name
 
-_QUAD_COLUMNS = (*QUAD_NAMES, "answer")
-_RULES_A_PASS = 7
-_SAID = (*RELATIONS, None)
-_IMPLIED = [*((relation, False) for relation in _SAID), ("same", True)]
-# In the order of the bytes that stand for them in rust/score/verdicts.rs.
-_OUTCOMES = [
-    Outcome(first, second, truth, implied, said, is_unsayable)
-    for (implied, is_unsayable), truth, said, second, first in product(
-        _IMPLIED, RELATIONS, _SAID, (False, True), (False, True)
-    )
-]
-_COUNTED = 2**_RULES_A_PASS
-_GROUPS = {
-    "relation": pl.Series(RELATIONS, dtype=RELATION),
-    "zeros": pl.Series([0, 1, 2]),
-    "gap": GAP.categories.cast(GAP),
-}
+RULES_A_PASS = 7
+COUNTED = 2**RULES_A_PASS
+_AS_THEY_ARE = bytes(range(256))
+_MISSING = "the fact {} is missing from the facts"
+
+Groups = tuple[pl.Series, pl.Series]
+"""The groups' labels, and each fact's position among them."""
 
 
-class Judge:
-    def __init__(self, facts: TableSource, tolerance: float | None = None) -> None:
+class Judge(ABC):
+    def __init__(self, facts: TableSource, question: Question, tolerance: float | None) -> None:
+        self.question, self._tolerance = question, tolerance
         self._table = table = read_table(facts, [*FACT_NAMES, "answer"], "facts")
-        names = [_names(table, name) for name in FACT_NAMES]
+        names = [names_in(table, name) for name in FACT_NAMES]
         self._names = {column.name: _distinct(table, column) for column in names}
-        self._has_unsayable_ties = "offers_same" in table.frame.columns
-        with _explaining(table):
+        with explaining_faults(table):
             self._core = _core.Facts(
                 [*self._names.values(), RELATION.categories], [*names, *judged(table, tolerance)]
             )
 
+    @abstractmethod
     def shares(
         self, quads: TableSource, by: str | None = None, rules: Mapping[str, Rule] = METRICS
     ) -> pl.DataFrame:
         """For each group that has quads and each rule, the fields of the core's `Share`."""
-        passes = _passes(tuple(rules.items()), self._has_unsayable_ties)
-        labels, groups = self._groups(by)
-        scorers: list[_core.Scorer] = []
-        batches, ascends = 0, True
-        for table in read_batches(quads, _QUAD_COLUMNS, ["weight"], "quads"):
-            weights, columns, batches = _weights(table), _quad_columns(table), batches + 1
-            scorers = scorers or [
-                _core.Scorer(self._core, by, weights is not None, bits, groups)
-                for _, bits in passes
-            ]
-            with _explaining(table):
-                for scorer in scorers:
-                    ascends = scorer.add(columns, weights, None)
-        if batches > 1 and not ascends:
-            _refuse_duplicates(quads)
-        frames = [_frame(s, names, labels) for s, (names, _) in zip(scorers, passes, strict=True)]
-        if by == "element":
-            # Each group's element is given, so the variation among elements does not apply.
-            frames = [frame.with_columns(elements=1.0) for frame in frames]
-        if len(frames) == 1:
-            return frames[0]
-        place = pl.col("metric").cast(pl.Enum(list(rules)))
-        return pl.concat(frames).sort([by, place] if by else place, nulls_last=True)
 
-    def _groups(self, by: str | None) -> tuple[pl.Series | None, pl.Series | None]:
-        """The groups' labels, and for a kept column each fact's group."""
-        known = self._names | _GROUPS
-        if by is None or by in known:
-            return by and known[by].alias(by), None  # type: ignore[return-value]
-        columns = self._table.frame.columns
-        require_choice("by", column_name(by), [*known, *(c for c in columns if c not in RESERVED)])
-        labels, groups = groups_of(self._table.frame[column_name(by)])
-        return labels.alias(by), groups
-
+    @abstractmethod
     def flags(self, quads: pl.DataFrame, rules: Mapping[str, Rule] = METRICS) -> pl.DataFrame:
         """For each quad, whether each rule holds. Null where the rule leaves the quad out."""
-        table = Table(quads, "quads")
-        with _explaining(table):
-            outcomes = pl.Series(self._core.outcomes(_quad_columns(table)))
-        by_outcome = {name: [rule(o) for o in _OUTCOMES] for name, rule in rules.items()}
-        return pl.DataFrame(by_outcome, dict.fromkeys(rules, pl.Boolean))[outcomes]
+
+    @abstractmethod
+    def chance_levels(self, quads: pl.LazyFrame) -> dict[str, float | None]:
+        """`relation`, `entailment` and `solver`, if the answers were shuffled among the quads."""
 
     def shares_of(self, quads: pl.DataFrame, flags: pl.DataFrame) -> pl.DataFrame:
         """`shares` of up to seven Boolean columns, for what no rule over outcomes can express."""
-        table = Table(quads, "quads")
-        weights = _weights(table)
-        bits = pl.sum_horizontal(
-            pl.col(name).cast(pl.UInt8) * 2**i for i, name in enumerate(flags.columns)
-        )
-        as_they_are = bytes(outcome | _COUNTED for outcome in range(256))
-        scorer = _core.Scorer(self._core, None, weights is not None, as_they_are, None)
-        with _explaining(table):
-            scorer.add(_quad_columns(table), weights, flags.select(bits.cast(pl.UInt8)).to_series())
-        return _frame(scorer, flags.columns, None)
+        return self._count(Table(quads, "quads"), flags)
 
     def share_of_wins(self, quads: pl.DataFrame, results: pl.Series) -> pl.DataFrame:
         """One row of `shares`, where each quad is a win (1), a loss (-1) or half of each (0)."""
         flags = pl.DataFrame({"won": results > 0, "lost": results < 0, "either": results != 0})
         return as_wins(self.shares_of(quads, flags))
 
-    def whole(self, design: DesignRecord) -> tuple[list[list[list[int]]], int]:
-        """Counts of all quads, by zeros and by which facts are right; and the solver's count."""
-        return self._core.whole([bool(design.get(option)) for option in DESIGN_OPTIONS])
+    def positions(self, quads: pl.DataFrame) -> list[pl.Series]:
+        """For each side of the quads, the row of its fact."""
+        return self._positions(Table(quads, "quads"))
+
+    def _positions(self, quads: Table) -> list[pl.Series]:
+        sides = []
+        for side in self.question.sides:
+            names = [names_in(quads, name + side) for name in FACT_NAMES]
+            sides.append(pl.Series(self._core.positions(names)).alias(side))
+            for row in sides[-1].is_null().arg_true().head(1):
+                quads.refuse(row, _MISSING.format(tuple(own[row] for own in names)))
+        return sides
+
+    def _count(
+        self, quads: Table, flags: pl.DataFrame, groups: Groups | None = None
+    ) -> pl.DataFrame:
+        """A quad is left out if any of its flags is null."""
+        weights, (labels, given) = weights_in(quads), groups or (None, None)
+        bits = (pl.col(name).cast(pl.UInt8) * 2**i for i, name in enumerate(flags.columns))
+        outcomes = (pl.sum_horizontal(bits, ignore_nulls=False) + COUNTED).fill_null(0)
+        scorer = _core.Scorer(
+            self._core, "given" if groups else None, weights is not None, _AS_THEY_ARE, given
+        )
+        scorer.add_judged(
+            self._positions(quads), weights, flags.select(outcomes.cast(pl.UInt8)).to_series()
+        )
+        return as_frame(scorer, flags.columns, labels)
+
+    def _groups_by_column(self, by: str, others: Collection[str] = ()) -> Groups:
+        kept = [name for name in self._table.frame.columns if name not in RESERVED]
+        require_choice("by", column_name(by), [*FACT_NAMES, *others, *kept])
+        labels, groups = groups_of(self._table.frame[column_name(by)])
+        return labels.alias(by), groups
+
+    def _in_order(
+        self, each: list[pl.DataFrame], by: str | None, rules: Mapping[str, Rule]
+    ) -> pl.DataFrame:
+        """The shares of several passes as one frame."""
+        if by == "element":
+            # Each group's element is given, so the variation among elements does not apply.
+            each = [frame.with_columns(elements=1.0) for frame in each]
+        if len(each) == 1:
+            return each[0]
+        place = pl.col("metric").cast(pl.Enum(list(rules)))
+        return pl.concat(each).sort([by, place] if by else place, nulls_last=True)
 
 
 def as_wins(shares: pl.DataFrame) -> pl.DataFrame:
@@ -136,64 +122,28 @@ def as_wins(shares: pl.DataFrame) -> pl.DataFrame:
     return shares.with_columns(halved).drop("metric").head(1)
 
 
-def _frame(scorer: _core.Scorer, names: Sequence[str], labels: pl.Series | None) -> pl.DataFrame:
+def as_frame(scorer: _core.Scorer, names: Sequence[str], labels: pl.Series | None) -> pl.DataFrame:
     columns = [pl.Series(column).alias(name) for name, column in scorer.finish()]
-    metrics = pl.Series("metric", [*names, *[None] * (_RULES_A_PASS - len(names))])
+    metrics = pl.Series("metric", [*names, *[None] * (RULES_A_PASS - len(names))])
     if labels is None:
         return pl.DataFrame([metrics, *columns]).head(len(names))
     keys = labels.to_frame().join(metrics.to_frame(), how="cross", maintain_order="left_right")
     return keys.hstack(columns).filter(pl.col("n") > 0).drop_nulls("metric")
 
 
-@cache
-def _passes(
-    rules: tuple[tuple[str, Rule], ...], has_unsayable_ties: bool
-) -> list[tuple[list[str], bytes]]:
-    """The rules in groups that one pass can count, each with the core's table of bits.
-
-    The rules of one pass must leave out the same quads.
-    """
-    possible = [o for o in _OUTCOMES if has_unsayable_ties or not o.is_unsayable_tie]
-    by_counted = defaultdict(list)
-    for name, rule in rules:
-        by_counted[tuple(rule(outcome) is not None for outcome in possible)].append((name, rule))
-    passes = []
-    for counted, alike in by_counted.items():
-        for own in (alike[at : at + _RULES_A_PASS] for at in range(0, len(alike), _RULES_A_PASS)):
-            bits = (
-                _COUNTED * is_counted | sum(bool(rule(o)) << i for i, (_, rule) in enumerate(own))
-                for o, is_counted in zip(possible, counted, strict=True)
-            )
-            passes.append(([name for name, _ in own], bytes(bits).ljust(256, b"\0")))
-    return passes
-
-
-def _quad_columns(quads: Table) -> list[pl.Series]:
-    return [*(_names(quads, name) for name in QUAD_NAMES), _relations(quads)]
-
-
-def _weights(quads: Table) -> pl.Series | None:
+def weights_in(quads: Table) -> pl.Series | None:
     if "weight" not in quads.frame.columns:
         return None
     weights = quads.frame["weight"]
     if not weights.dtype.is_numeric():
-        weights = _names(quads, "weight").cast(pl.String).str.strip_chars()
+        weights = names_in(quads, "weight").cast(pl.String).str.strip_chars()
     weights = weights.cast(pl.Float64, strict=False)
     is_fine = weights.is_between(1e-100, 1e100).fill_null(False)
     quads.refuse_first(~is_fine, lambda _: "the weight must be a number above 0")
     return weights
 
 
-def _refuse_duplicates(quads: TableSource) -> None:
-    """Across batches. The core finds the duplicates within one."""
-    names = scan_table(quads, QUAD_NAMES)
-    assert names is not None
-    twice = names.group_by(pl.all()).len().filter(pl.col("len") > 1).drop("len").head(1)
-    for quad in twice.collect(engine="streaming").rows():
-        raise InputError(f"the quad {quad} is a duplicate")
-
-
-def _names(table: Table, column: str) -> pl.Series:
+def names_in(table: Table, column: str) -> pl.Series:
     """The column as an Enum or as strings."""
     names = table.frame[column]
     dtype = names.dtype
@@ -208,22 +158,26 @@ def _distinct(facts: Table, names: pl.Series) -> pl.Series:
     return names.unique().sort() if names.dtype == pl.String else categories(names)
 
 
-def _relations(quads: Table) -> pl.Series:
-    said = _names(quads, "answer")
-    if said.dtype == RELATION:
+def chosen_in(quads: Table, choices: pl.Enum) -> pl.Series:
+    """The `answer` column as this Enum."""
+    said = names_in(quads, "answer")
+    if said.dtype == choices:
         return said
     text = said.cast(pl.String)
-    relations = text.cast(RELATION, strict=False)
-    if relations.null_count() > text.null_count():
+    chosen = text.cast(choices, strict=False)
+    if chosen.null_count() > text.null_count():
+        *others, last = choices.categories
         quads.refuse_first(
-            relations.is_null() & (text != ""),
-            lambda row: f"the answer {text[row]!r} is not less, same or more; see canonicalise",
+            chosen.is_null() & (text != ""),
+            lambda row: (
+                f"the answer {text[row]!r} is not {', '.join(others)} or {last}; see canonicalise"
+            ),
         )
-    return relations
+    return chosen
 
 
 @contextmanager
-def _explaining(table: Table) -> Iterator[None]:
+def explaining_faults(table: Table) -> Iterator[None]:
     try:
         yield
     except _core.ScoreFault as fault:
@@ -231,7 +185,7 @@ def _explaining(table: Table) -> Iterator[None]:
         columns, problem = {
             "duplicate fact": (FACT_NAMES, "the fact {} is a duplicate"),
             "duplicate quad": (QUAD_NAMES, "the quad {} is a duplicate"),
-            "missing a": (QUAD_NAMES[:2], "the fact {} is missing from the facts"),
-            "missing b": (QUAD_NAMES[2:], "the fact {} is missing from the facts"),
+            "missing a": (QUAD_NAMES[:2], _MISSING),
+            "missing b": (QUAD_NAMES[2:], _MISSING),
         }[kind]
         table.refuse(row, problem.format(table.frame.select(columns).row(row)))

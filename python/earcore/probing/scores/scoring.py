@@ -5,15 +5,25 @@ import polars as pl
 from earcore.core.errors import InputError
 from earcore.core.intervals import with_intervals
 from earcore.core.options import checks_keywords
+from earcore.core.schema import QUAD_NAMES
+from earcore.probing.questions.question import Question, TupleQuestion
+from earcore.probing.questions.registry import COMPARE, question_in
 from earcore.probing.scores.exact import ExactScores
 from earcore.probing.scores.judge import Judge
+from earcore.probing.scores.of_comparisons import ComparisonJudge
+from earcore.probing.scores.of_tuples import TupleJudge
 from earcore.probing.space.quads import Space
-from earcore.tables.reading import TableSource
+from earcore.tables.reading import TableSource, peeked
 
 
 @checks_keywords
 def score(
-    facts: TableSource, quads: TableSource, by: str | None = None, *, tolerance: float | None = None
+    facts: TableSource,
+    quads: TableSource,
+    by: str | None = None,
+    *,
+    tolerance: float | None = None,
+    question: str | None = None,
 ) -> pl.DataFrame:
     """Score a model's answers. Each metric is a share of quads.
 
@@ -27,12 +37,21 @@ def score(
             band of the `gap` between the two true values, or value of a kept column. Many numbers
             are cut into quartiles. A quad counts for the groups of both its facts.
         tolerance: The share by which a measure may be off. By default the run's, or else 0.1.
+        question: What the quads ask. By default what their `question` column says, or `compare`.
 
     Returns:
         metric, value and n, after the group's column if there is one; and `low` and `high`, the
         95% interval for where the value would lie on other subjects and elements of the same kind.
     """
-    return with_intervals(Judge(facts, tolerance).shares(quads, by))
+    quads, first = peeked(quads, [*QUAD_NAMES, "answer"], ["question", "subject_c"], "quads")
+    return with_intervals(
+        judge_of(facts, question_in(first, question), tolerance).shares(quads, by)
+    )
+
+
+def judge_of(facts: TableSource, question: Question, tolerance: float | None = None) -> Judge:
+    kind = TupleJudge if isinstance(question, TupleQuestion) else ComparisonJudge
+    return kind(facts, question, tolerance)
 
 
 def score_space(space: Space, facts: TableSource) -> pl.DataFrame:
@@ -45,7 +64,9 @@ def score_space(space: Space, facts: TableSource) -> pl.DataFrame:
     Returns:
         metric, value and n.
     """
-    counts = ExactScores(Judge(facts), space.design)
+    if space.question is not COMPARE:
+        raise InputError("score_space is only for comparisons; score a sample instead")
+    counts = ExactScores(ComparisonJudge(facts, COMPARE, None), space.design)
     if counts.size != space.size:
         raise InputError(
             f"these facts make {counts.size:,} quads, and the space has {space.size:,}; "

@@ -1,26 +1,21 @@
-"""The space of quads: every comparison that a knowledge base allows."""
+"""The space of quads: every instance of a question that a knowledge base allows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import copy
-from functools import cached_property
 from typing import Self
 
 import polars as pl
 
-from earcore import _core
 from earcore.core.errors import InputError, require_whole
-from earcore.core.limits import require_memory
 from earcore.core.manifests import DesignRecord
 from earcore.core.options import checks_keywords
-from earcore.core.schema import FACT_NAMES, QUAD_COLUMNS, QUAD_NAMES, relation_between
-from earcore.probing.kb.base import KnowledgeBase
 from earcore.probing.kb.loading import BaseSource, load_kb
 from earcore.probing.options import Strata
-from earcore.probing.space import tiles
-from earcore.probing.space.sampling import Sampler
-
-# Limits the core's working memory, and how long Ctrl-C has to wait.
-_ROWS_A_CALL = 2**24
+from earcore.probing.questions.question import TupleQuestion
+from earcore.probing.questions.registry import question_named
+from earcore.probing.space.comparisons import Comparisons
+from earcore.probing.space.sampling import require_draw
+from earcore.probing.space.tuples import Tuples
 
 
 class Space:
@@ -31,19 +26,30 @@ class Space:
         self,
         kb: BaseSource,
         *,
+        question: str = "compare",
         include_double_null: bool = False,
         include_zero_ties: bool = True,
         both_orders: bool | None = None,
     ) -> None:
-        self.kb = load_kb(kb)
-        self.design: DesignRecord = {
-            "include_double_null": bool(include_double_null),
-            "include_zero_ties": bool(include_zero_ties),
-            "both_orders": bool(self.kb.measured if both_orders is None else both_orders),
-        }
-        self._base = _core_base(self.kb)
-        self._core = _core.Space(self._base, [*map(bool, self.design.values())])
-        self._start, self._end = 0, self._core.size
+        self.kb, self.question = load_kb(kb), question_named(question)
+        self.design: DesignRecord
+        self.source: Comparisons | Tuples
+        if isinstance(self.question, TupleQuestion):
+            if include_double_null or not include_zero_ties:
+                raise InputError(
+                    "include_double_null and include_zero_ties are only for comparisons: "
+                    f"{self.question.noun} take no value that is 0"
+                )
+            self.design = {"question": question, "both_orders": bool(both_orders)}
+            self.source = Tuples(self.kb, self.question, self.design)
+        else:
+            self.design = {
+                "include_double_null": bool(include_double_null),
+                "include_zero_ties": bool(include_zero_ties),
+                "both_orders": bool(self.kb.measured if both_orders is None else both_orders),
+            }
+            self.source = Comparisons(self.kb, self.design)
+        self._start, self._end = 0, self.source.size
 
     @property
     def size(self) -> int:
@@ -56,17 +62,7 @@ class Space:
         require_whole("length", length, 0)
         start = min(self._start + int(offset), self._end)
         end = min(start + int(length), self._end)
-        require_memory(end - start, "quads", self._quad_bytes())
-        subjects, block = len(self.kb.subjects), len(self.kb.elements) ** 2
-        mirrored, counts = self.design["both_orders"], self._core.size_of_counts
-        is_complete = end - start == counts == subjects * (subjects - 1) // (2 - mirrored) * block
-        if is_complete and not self.kb.measured and counts > 2 * tiles.TILE_ROWS * subjects:
-            return tiles.tiled(subjects, block, mirrored, self._build)
-        parts = [self._build([stretch]) for stretch in _stretches(start, min(end, counts))]
-        if self.kb.measured:
-            stretches = _stretches(max(0, start - counts), end - counts)
-            parts += [self._frame(self._core.quads_of_pairs(*stretch)) for stretch in stretches]
-        return pl.concat(parts or [self._build([])], rechunk=False)
+        return self.source.slice(start, end)
 
     def batches(self, rows: int = 2**22) -> Iterator[pl.DataFrame]:
         """All quads, `rows` at a time."""
@@ -92,73 +88,13 @@ class Space:
                 `subject` or each band of the `gap` between the two values. That adds a `weight`
                 column, by which `score` estimates the whole space.
         """
-        if self.size < self._core.size:
+        if self.size < self.source.size:
             raise InputError("a shard cannot be sampled; sample the space, and slice the sample")
-        return self.sampler.draw(n, seed, stratify)
-
-    @cached_property
-    def sampler(self) -> Sampler:
-        *options, mirrored = map(bool, self.design.values())
-        one_order = _core.Space(self._base, [*options, False]) if mirrored else self._core
-        return Sampler(self.kb, one_order, mirrored)
+        require_draw(n, seed, stratify)
+        return self.source.draw(int(n), int(seed), stratify, ties=True)
 
     def __repr__(self) -> str:
         return f"<Space of {self.kb.name}: {self.size:,} quads>"
-
-    @cached_property
-    def _to_enum(self) -> dict[str, pl.Expr]:
-        return {name: pl.element().cat.to(enum) for name, enum in self.kb.enums.items()}
-
-    def _quad_bytes(self) -> int:
-        names = (self.kb.subjects, self.kb.elements)
-        codes = sum(1 if len(n) < 2**8 else 2 if len(n) < 2**16 else 4 for n in names)
-        return (
-            2 * (codes + (4 if self.kb.largest_count < 2**31 and not self.kb.measured else 8)) + 1
-        )
-
-    def _build(self, stretches: list[tuple[int, int]], wanted: Sequence[str] = ()) -> pl.DataFrame:
-        """The quads of counts in each (offset, length)."""
-        return self._frame(self._core.quads(stretches), wanted)
-
-    def _frame(self, built: "list[_core.Quads]", wanted: Sequence[str] = ()) -> pl.DataFrame:
-        parts, value = [], self.kb.value_column
-        wanted = wanted or [name.replace("count", value) for name in QUAD_COLUMNS]
-        for numbers, names in built:
-            first, second, codes = map(pl.Series, numbers)
-            if self.kb.measured:
-                first, second = (own.cast(self.kb.listed[value].dtype) for own in (first, second))
-            columns = {f"{value}_a": pl.lit(first), f"{value}_b": pl.lit(second)}
-            # Comparing the codes with that of `same` is faster than turning them into an Enum.
-            compared = (pl.lit(codes), pl.lit(1, pl.UInt8)) if len(codes) else columns.values()
-            columns["relation"] = relation_between(*compared)
-            # The core sends a pool of pieces and a list of picks; rust/space/pieces.rs says why.
-            for name, (pool, picks) in zip(QUAD_NAMES, names, strict=True):
-                pieces = pl.lit(pl.Series(pool)).list.eval(self._to_enum[name[:-2]])
-                picked = pieces.gather(pl.Series(picks))
-                columns[name] = picked.explode(empty_as_null=False, keep_nulls=False)
-            # Measures and years are compared within one element, so one column serves for both.
-            shared = {"element_b": pl.col("element_a")} if len(codes) else {}
-            own = pl.LazyFrame().select(columns[n].alias(n) for n in wanted if n not in shared)
-            parts.append(own.with_columns(**shared).select(wanted) if shared else own)
-        return pl.concat(pl.collect_all(parts, engine="in-memory"), rechunk=False)
-
-
-def _core_base(kb: KnowledgeBase) -> _core.Base:
-    def columns(facts: pl.DataFrame) -> list[pl.Series]:
-        return [*(facts[name].to_physical().cast(pl.UInt32) for name in FACT_NAMES), facts[:, 2]]
-
-    counted = len(kb.counted_elements)
-    return _core.Base(
-        (len(kb.subjects) if counted else 0, counted),
-        kb.unlisted == "zero",
-        columns(kb.listed_counts),
-        columns(kb.measured_facts.cast({"value": pl.Float64})) if kb.measured else None,
-        [quantity.kind == "year" for quantity in kb.measured.values()],
-    )
-
-
-def _stretches(start: int, end: int) -> list[tuple[int, int]]:
-    return [(at, min(_ROWS_A_CALL, end - at)) for at in range(start, end, _ROWS_A_CALL)]
 
 
 def shard_bounds(size: int, index: int, count: int) -> tuple[int, int]:
@@ -173,6 +109,7 @@ def shard_bounds(size: int, index: int, count: int) -> tuple[int, int]:
 def expand(
     kb: BaseSource,
     *,
+    question: str = "compare",
     include_double_null: bool = False,
     include_zero_ties: bool = True,
     both_orders: bool | None = None,
@@ -181,7 +118,7 @@ def expand(
 
     Any two counts are compared, and measures or years only within one element.
 
-    The first two options concern counts of zero, and are easily confused. Take a sparrow, a
+    Two options concern counts of zero, and are easily confused. Take a sparrow, a
     tricycle and a human:
 
     - *A sparrow's wheels against a tricycle's legs* is a **zero tie**: 0 against 0. It is in by
@@ -191,9 +128,12 @@ def expand(
 
     Args:
         kb: Anything that `load_kb` takes.
+        question: `sum`, `difference` or `order` gives those in place of comparisons, with the
+            columns `question` and `truth` in place of `relation`. See docs/questions.md.
         include_double_null: Also ask about elements that both subjects lack.
         include_zero_ties: Keep quads whose two counts are both zero.
-        both_orders: Also give each quad with its facts swapped. By default, unless all are counts.
+        both_orders: Also give each quad with its facts swapped. That is the default for
+            comparisons, unless all are counts.
 
     Returns:
         subject_a, element_a, count_a, subject_b, element_b, count_b and relation, sorted by the
@@ -203,6 +143,7 @@ def expand(
     """
     space = Space(
         kb,
+        question=question,
         include_double_null=include_double_null,
         include_zero_ties=include_zero_ties,
         both_orders=both_orders,

@@ -31,22 +31,17 @@ class Sampler:
         self, n: int, seed: int, stratify: Strata | None, *, ties: bool = True
     ) -> pl.DataFrame:
         """Without `ties`, a stratum that holds nothing but ties is passed over."""
-        require_whole("n", n, 0)
-        require_whole("seed", seed, 0)
-        require_choice("stratify", stratify, [None, *get_args(Strata)])
-        if seed >= 2**64:
-            raise InputError("seed must be below 2**64")
         if stratify == "zeros" and self.kb.measured and self.kb.counted_elements.is_empty():
             raise InputError("only counts can be stratified by zeros; try gap")
         copies, sizes = 1 + self.mirrored, self.one_order.stratum_sizes(stratify)
         if not ties and stratify in _STRATUM_OF_TIES:
             sizes[_STRATUM_OF_TIES[stratify]] = 0
-        n = min(int(n), copies * sum(sizes))
+        n = min(n, copies * sum(sizes))
         require_memory(n, "quads", _SCRATCH_BYTES)
         wanted = _equal_shares(-(-n // copies), sizes)
         if n and (strata := sum(map(bool, sizes))) > sum(wanted):
             raise InputError(f"a sample by {stratify} needs at least {copies * strata:,} quads")
-        sides = self.one_order.sample(stratify, wanted, int(seed), self.mirrored)
+        sides = self.one_order.sample(stratify, wanted, seed, self.mirrored)
         if sides is None:
             raise TooLargeError(
                 "some of these quads are too rare among the pairs of facts to be drawn; "
@@ -73,6 +68,14 @@ class Sampler:
             columns.append(pl.Series(values).cast(dtype).alias(value + suffix))
         relation = relation_between(pl.col(f"{value}_a"), pl.col(f"{value}_b"))
         return pl.DataFrame(columns).with_columns(relation=relation)
+
+
+def require_draw(n: int, seed: int, stratify: Strata | None) -> None:
+    require_whole("n", n, 0)
+    require_whole("seed", seed, 0)
+    require_choice("stratify", stratify, [None, *get_args(Strata)])
+    if seed >= 2**64:
+        raise InputError("seed must be below 2**64")
 
 
 def _equal_shares(n: int, sizes: list[int]) -> list[int]:

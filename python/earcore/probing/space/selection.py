@@ -12,7 +12,10 @@ from earcore.core.manifests import DesignRecord
 from earcore.core.options import require_sample
 from earcore.core.schema import FACT_NAMES
 from earcore.probing.options import Scope
+from earcore.probing.questions.registry import COMPARE
+from earcore.probing.space.comparisons import Comparisons
 from earcore.probing.space.quads import Space, shard_bounds
+from earcore.probing.space.sampling import require_draw
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,7 @@ class Selection:
 
     def __post_init__(self) -> None:
         require_sample(self.scope, ["seed", "stratify"])
+        require_draw(self.scope["sample"] or 0, self.scope["seed"], self.scope["stratify"])
 
     @cached_property
     def _shard(self) -> tuple[int, int]:
@@ -51,7 +55,7 @@ class Selection:
                 "seed": scope["seed"],
                 "stratify": scope["stratify"],
             }
-        if scope["all_facts"] and self.is_part:
+        if scope["all_facts"] and (self.is_part or self.space.question is not COMPARE):
             design["all_facts"] = True
         if scope["shard"]:
             design["shard"] = list(self._shard)
@@ -60,7 +64,7 @@ class Selection:
     @cached_property
     def space_size(self) -> int:
         """The quads of the space that may be asked."""
-        if not self.without_ties:
+        if not (self.without_ties and isinstance(self.space.source, Comparisons)):
             return self.space.size
         kb, copies = self.space.kb, 1 + self.space.design["both_orders"]
         equals = pl.col("len").cast(pl.Int64)
@@ -68,7 +72,7 @@ class Selection:
         by_element = by_value.group_by("element").agg((equals * (equals - 1) // 2 * copies).sum())
         ties: dict[str | None, int] = dict(by_element.rows())
         if None in self.without_ties:
-            ties[None] = self.space.sampler.relation_sizes()[1] - sum(ties.values())
+            ties[None] = self.space.source.sampler.relation_sizes()[1] - sum(ties.values())
         return self.space.size - sum(ties.get(element, 0) for element in self.without_ties)
 
     @property
@@ -84,7 +88,8 @@ class Selection:
         if not self.is_sample:
             shard = self.space.shard(*self._shard)
             return self._askable(shard.slice(0, shard.size))
-        ordered = self._sample().sort("subject_a", "subject_b", "element_a", "element_b")
+        names = self.space.question.names
+        ordered = self._sample().sort(*names[::2], *names[1::2])
         start, end = shard_bounds(len(ordered), *self._shard)
         return ordered[start:end]
 
@@ -94,7 +99,7 @@ class Selection:
         has_ties = len(self.without_ties) < len(kb.measured) + bool(len(kb.counted_elements))
         draws = n
         while True:
-            drawn = self._askable(self.space.sampler.draw(draws, seed, stratify, ties=has_ties))
+            drawn = self._askable(self.space.source.draw(draws, seed, stratify, ties=has_ties))
             # A larger uniform sample begins with a smaller one, so the ties can be made up for.
             if stratify or len(drawn) >= n:
                 return drawn.head(n)
@@ -119,12 +124,14 @@ class Selection:
     @cached_property
     def facts(self) -> pl.DataFrame:
         kb = self.space.kb
-        if self.scope["all_facts"] or not self.is_part:
+        if self.scope["all_facts"]:
             return kb.facts()
+        if not self.is_part:
+            return self.space.source.facts()
         used = (
             quads.select(**{name: name + side for name in kb.listed.columns}).unique()
             for quads in self.batches(2**22)
-            for side in ("_a", "_b")
+            for side in self.space.question.sides
         )
         facts = pl.concat(used).unique().sort(FACT_NAMES)
         return kb.with_details(facts.cast({kb.value_column: kb.listed[:, 2].dtype}))

@@ -1,0 +1,39 @@
+"""The diagnoses that only a run of sums, differences or orders has."""
+
+from functools import cached_property
+from typing import cast
+
+import polars as pl
+
+from earcore.core.intervals import with_intervals
+from earcore.probing.analyses.analysis import Analysis
+from earcore.probing.analyses.chance import Estimate
+from earcore.probing.analyses.conclusion import FEWEST, OWN_VALUES, beats_chance, is_control
+from earcore.probing.analyses.findings import CLEAR_GAP
+from earcore.probing.scores.judge import Judge
+from earcore.probing.scores.of_tuples import TupleJudge
+
+
+class TupleAnalysis(Analysis):
+    @cached_property
+    def cues(self) -> pl.DataFrame:
+        """How often it has each of the question's habits, where that gives a wrong answer."""
+
+        def habits(judge: Judge, quads: pl.DataFrame) -> pl.DataFrame:
+            shares = cast(TupleJudge, judge).habits(quads, is_told=is_control(self.run))
+            return with_intervals(shares).rename({"metric": "cue"})
+
+        return self._mean(habits)
+
+    @cached_property
+    def goes_by(self) -> list[str]:
+        return [*[OWN_VALUES] * beats_chance(self, "entailment"), *self.influences]
+
+    @cached_property
+    def influences(self) -> dict[str, str]:
+        each = {cue: Estimate.of(self.cues, cue=cue) for cue in self.cues["cue"]}
+        return {
+            cue: f"Where that is a mistake, it {cue} in {own.value:.0%} {own.detail}."
+            for cue, own in each.items()
+            if own and own.n >= FEWEST and own.beats_chance and own.value >= CLEAR_GAP
+        }

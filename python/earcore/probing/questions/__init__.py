@@ -1,0 +1,1 @@
+"""What is asked about the facts: comparisons, sums, differences and orders."""

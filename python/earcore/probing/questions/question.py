@@ -1,0 +1,138 @@
+"""What every question provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import ClassVar, NamedTuple
+
+import polars as pl
+
+from earcore.answers import read_answers
+from earcore.core.schema import FACT_NAMES
+from earcore.models.protocol import Options
+from earcore.probing.quantities.quantity import Phrases, Quantity
+from earcore.probing.quantities.wording import WORKING
+from earcore.probing.template import Template
+
+Values = list[pl.Expr]
+"""One for each of a question's facts."""
+
+
+class Question(ABC):
+    """A question about two or three facts. One instance of it is called a quad."""
+
+    name: ClassVar[str]
+    verb: ClassVar[str]
+    noun: ClassVar[str]
+    """In the plural."""
+    needs: ClassVar[str]
+    """What a base must have for it to be asked."""
+    sides: ClassVar[tuple[str, ...]] = ("_a", "_b")
+    """The suffixes of its facts' columns."""
+    truth: ClassVar[str] = "truth"
+    """The column of the right answer."""
+    choices: ClassVar[pl.Enum | None] = None
+    """Its possible answers, unless they are numbers."""
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that tell one quad from another."""
+        return [name + side for side in self.sides for name in FACT_NAMES]
+
+    @abstractmethod
+    def derive(self, values: Values, are_years: pl.Expr) -> pl.Expr:
+        """The answer that follows from these values, or null if none does."""
+
+    @abstractmethod
+    def templates(self, quantity: Quantity, element: str) -> dict[str, Template]:
+        """The built-in prompts, by name."""
+
+    @abstractmethod
+    def cloze(self, quantity: Quantity, element: str, prompt: str) -> Template | None:
+        """A built-in prompt as sentences with a mask, for models that follow no instruction."""
+
+    def reach(self, values: Values, tolerance: pl.Expr) -> pl.Expr:
+        """How far an answer about measures may lie from the derived one."""
+        return pl.lit(0.0)
+
+    def words(self, template: Template) -> tuple[tuple[str, ...], ...]:
+        """For each of the `choices`, the ways to say it."""
+        return ()
+
+    def answered_in(self, quantity: Quantity) -> Quantity:
+        """What kind of number its answer is."""
+        return quantity
+
+    def options(self, quantity: Quantity, template: Template, largest_count: int) -> Options:
+        """What a local model chooses among."""
+        return quantity.options(largest_count, working=template.working)
+
+    def read(self, quads: pl.DataFrame, quantity: Quantity, template: Template) -> pl.DataFrame:
+        """Set `answer` and `status` from the replies."""
+        return read_answers(quads, quantity.kind, unit=quantity.unit)
+
+    def fault_in(self, template: Template) -> str | None:
+        """Why a user's template cannot ask it, if so."""
+        return "answers is only for comparisons" if template.answers else None
+
+    def with_truth(self, quads: pl.DataFrame, value: str, are_years: pl.Expr) -> pl.DataFrame:
+        """Add the right answer, from the columns whose names are `value` and a side."""
+        truth = self.derive([pl.col(value + side) for side in self.sides], are_years)
+        named = pl.lit(self.name, pl.Enum([self.name]))
+        return quads.with_columns(question=named, truth=truth)
+
+
+class Sentences(NamedTuple):
+    question: str
+    cloze: str
+    reply: str = "the number"
+    """What the instruction asks for."""
+
+
+class TupleQuestion(Question):
+    """It takes facts of one element, and none that is 0. A new one goes into QUESTIONS."""
+
+    habits: ClassVar[Mapping[str, Callable[[Values], pl.Expr]]]
+    """Ways of answering without the arithmetic, each with the answer that it gives."""
+
+    def suits(self, quantity: Quantity) -> bool:
+        return True
+
+    @abstractmethod
+    def sentences(self, quantity: Quantity, phrases: Phrases) -> Sentences: ...
+
+    def templates(self, quantity: Quantity, element: str) -> dict[str, Template]:
+        phrases, built_in = quantity.phrases(element), quantity.templates(element)
+        own = self.sentences(quantity, phrases)
+        only = f"Reply with {own.reply} only."
+        asked = {
+            "question": (own.question, only),
+            "control": (phrases.stated(self.sides) + own.question, only),
+            "reason": (own.question, WORKING.format(own.reply)),
+        }
+        return {
+            name: replace(built_in[name], quad=quad, quad_instruction=instruction, answers={})
+            for name, (quad, instruction) in asked.items()
+        }
+
+    def cloze(self, quantity: Quantity, element: str, prompt: str) -> Template | None:
+        phrases, of_facts = quantity.phrases(element), quantity.cloze(element, prompt)
+        stated = phrases.stated(self.sides) if prompt == "control" else ""
+        quad = stated + self.sentences(quantity, phrases).cloze
+        return of_facts and replace(of_facts, quad=quad, answers={})
+
+
+class Arithmetic(TupleQuestion):
+    """Its answer is a number that is made from two values."""
+
+    habits: ClassVar = {
+        "repeats the larger value": pl.max_horizontal,
+        "repeats the smaller value": pl.min_horizontal,
+    }
+
+    def reach(self, values: Values, tolerance: pl.Expr) -> pl.Expr:
+        """Never more than half the smaller value, so that repeating the larger one is wrong."""
+        sizes = [value.abs() for value in values]
+        allowed = tolerance * self.derive(values, pl.lit(False)).abs()
+        rounding = 1e-13 * pl.max_horizontal(sizes)
+        return pl.min_horizontal(allowed + rounding, pl.min_horizontal(sizes) / 2)

@@ -1,0 +1,35 @@
+"""How many legs do a spider and a dog have together?"""
+
+import polars as pl
+
+from earcore.models.protocol import Options
+from earcore.probing.quantities.quantity import Phrases, Quantity
+from earcore.probing.questions.question import Arithmetic, Sentences, Values
+from earcore.probing.template import Template
+
+
+class Sum(Arithmetic):
+    name, verb, noun = "sum", "add", "sums"
+    needs = "two subjects with a count or a measure of the same element, other than 0"
+
+    def suits(self, quantity: Quantity) -> bool:
+        # Where a scale's zero is a convention, so is any sum.
+        return quantity.kind != "year" and quantity.unit not in ("degC", "degF")
+
+    def derive(self, values: Values, are_years: pl.Expr) -> pl.Expr:
+        return values[0] + values[1]
+
+    def sentences(self, quantity: Quantity, phrases: Phrases) -> Sentences:
+        if quantity.kind == "count":
+            both = " and ".join(map(phrases.subject, self.sides))
+            return Sentences(
+                f"How many {{element_a}} do {both} have together?",
+                f"Together, {both} have <mask> {{element_a}}.",
+            )
+        total = "sum of " + " and ".join(map(phrases.value, self.sides))
+        return Sentences(
+            f"What is the {total}{phrases.in_unit}?", f"The {total} is {phrases.mask}."
+        )
+
+    def options(self, quantity: Quantity, template: Template, largest_count: int) -> Options:
+        return super().options(quantity, template, 2 * largest_count)

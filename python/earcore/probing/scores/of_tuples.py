@@ -1,0 +1,170 @@
+"""Judging sums, differences and orders: each answer against the true values and the model's own."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from earcore.core.errors import InputError
+from earcore.core.schema import value_column
+from earcore.probing.metrics import METRICS, Outcome, Rule
+from earcore.probing.questions.question import TupleQuestion, Values
+from earcore.probing.scores.facts import numbers_in, with_rules
+from earcore.probing.scores.judge import Judge, chosen_in, weights_in
+from earcore.tables.reading import TableSource, read_table
+from earcore.tables.table import Table
+
+# Each of these metrics holds where one figure lies within the reach of another.
+_MATCHED = {
+    "relation": ("said", "truth"),
+    "entailment": ("said", "implied"),
+    "solver": ("implied", "truth"),
+}
+
+
+class TupleJudge(Judge):
+    question: TupleQuestion
+
+    def shares(
+        self, quads: TableSource, by: str | None = None, rules: Mapping[str, Rule] = METRICS
+    ) -> pl.DataFrame:
+        table = self._read(quads)
+        flags, groups = self._flags(table, rules), self._groups_of_facts(by)
+        # One pass leaves out the same quads for all its rules.
+        each = [self._count(table, flags.select(name), groups) for name in rules]
+        return self._in_order(each, by, rules)
+
+    def flags(self, quads: pl.DataFrame, rules: Mapping[str, Rule] = METRICS) -> pl.DataFrame:
+        return self._flags(self._read(quads), rules)
+
+    def chance_levels(self, quads: pl.LazyFrame) -> dict[str, float | None]:
+        figures = self._figures(self._read(quads))
+        counted = {"entailment": figures.filter(~pl.col("is_unsayable_tie"))}
+        return {m: _if_shuffled(counted.get(m, figures), *own) for m, own in _MATCHED.items()}
+
+    def habits(self, quads: pl.DataFrame, *, is_told: bool) -> pl.DataFrame:
+        """`shares` of each habit, with its `chance`, where it would give another answer.
+
+        The habits work on the model's own values, or on the true ones if it `is_told` those.
+        """
+        table, each = self._read(quads), []
+        figures = self._figures(table)
+        values, sound = (self._values("value"), "truth") if is_told else (self._values(), "implied")
+        for name, habit in self.question.habits.items():
+            own = figures.with_columns(habit=_number(habit(values)), habit_reach=f"{sound}_reach")
+            own = own.with_columns(tells=pl.col(sound).is_not_null() & ~_matches("habit", sound))
+            flags = own.select(pl.when("tells").then(_matches("said", "habit")).alias(name))
+            # Shuffling would not change how often one fixed choice is made.
+            choices = self.question.choices
+            chance = (
+                _if_shuffled(own.filter("tells"), "said", "habit")
+                if choices is None
+                else 1 / len(choices.categories)
+            )
+            each.append(self._count(table, flags).with_columns(chance=pl.lit(chance, pl.Float64)))
+        return pl.concat(each)
+
+    def _read(self, quads: TableSource) -> Table:
+        table = read_table(quads, [*self.question.names, "answer"], "quads")
+        if "question" in table.frame.columns:
+            asked, name = table.frame["question"].cast(pl.String), self.question.name
+            is_other = (asked != name) & (asked == name).any()
+            table.refuse_first(is_other, lambda _: f"this is no {name}; score each question apart")
+        return table
+
+    def _values(self, column: str = "answer") -> Values:
+        return [pl.col(column + side) for side in self.question.sides]
+
+    def _figures(self, table: Table) -> pl.DataFrame:
+        """Each quad's facts, and its `said`, `truth` and `implied` answers as numbers."""
+        question, positions = self.question, self._positions(table)
+        is_repeated = ~pl.DataFrame(positions).to_struct().is_first_distinct()
+        table.refuse_first(is_repeated, lambda _: "this quad is a duplicate")
+        facts = with_rules(self._table, self._tolerance).select(
+            "answer", "is_right", "tolerance", "kind", value=value_column(self._table.frame.columns)
+        )
+        rows = pl.DataFrame(
+            [
+                own.gather(at).alias(own.name + side)
+                for side, at in zip(question.sides, positions, strict=True)
+                for own in facts
+            ]
+        )
+
+        def derived(name: str, values: Values) -> list[pl.Expr]:
+            answer = question.derive(values, pl.col("kind_a") == "year")
+            reach = question.reach(values, pl.col("tolerance_a")) * (pl.col("kind_a") == "measure")
+            return [_number(answer).alias(name), reach.alias(f"{name}_reach")]
+
+        weights = weights_in(table)
+        rows = rows.with_columns(
+            *derived("truth", self._values("value")),
+            *derived("implied", self._values()),
+            said=self._said(table),
+            has_values=pl.all_horizontal(own.is_not_null() for own in self._values()),
+            element=table.frame["element_a"],
+            weight=1.0 if weights is None else weights,
+        )
+        table.refuse_first(rows["truth"].is_null(), lambda _: "two of its true values are equal")
+        return rows.with_columns(
+            is_unsayable_tie=pl.col("has_values") & pl.col("implied").is_null()
+        )
+
+    def _said(self, table: Table) -> pl.Series:
+        if self.question.choices is None:
+            return numbers_in(table, "answer", is_whole=False)
+        return chosen_in(table, self.question.choices).to_physical().cast(pl.Float64)
+
+    def _flags(self, table: Table, rules: Mapping[str, Rule]) -> pl.DataFrame:
+        outcomes = self._figures(table).select(
+            "has_values",
+            "is_unsayable_tie",
+            first_right="is_right_a",
+            second_right="is_right_b",
+            facts_right=pl.all_horizontal(self._values("is_right")),
+            is_true=_matches(*_MATCHED["relation"]),
+            is_entailed=_matches(*_MATCHED["entailment"]),
+            is_solved=_matches(*_MATCHED["solver"]),
+            is_answered=pl.col("said").is_not_null(),
+        )
+        # Few outcomes are possible, so each rule is asked once about each.
+        distinct = outcomes.unique()
+        each = [Outcome(**row) for row in distinct.rows(named=True)]
+        ruled = pl.DataFrame(
+            {f"rule {name}": [rule(outcome) for outcome in each] for name, rule in rules.items()},
+            {f"rule {name}": pl.Boolean for name in rules},
+        )
+        found = outcomes.join(distinct.hstack(ruled), on=outcomes.columns, maintain_order="left")
+        return found.select(pl.col(f"rule {name}").alias(name) for name in rules)
+
+    def _groups_of_facts(self, by: str | None) -> tuple[pl.Series, pl.Series] | None:
+        if by in ("relation", "zeros", "gap"):
+            raise InputError(f"by={by!r} is only for comparisons")
+        return None if by is None else self._groups_by_column(by)
+
+
+def _number(answer: pl.Expr) -> pl.Expr:
+    return answer.to_physical().cast(pl.Float64)
+
+
+def _matches(figure: str, target: str) -> pl.Expr:
+    return ((pl.col(figure) - pl.col(target)).abs() <= pl.col(f"{target}_reach")).fill_null(False)
+
+
+def _if_shuffled(quads: pl.DataFrame, figure: str, target: str) -> float | None:
+    """How often the figure would match the target, if it were shuffled within each element.
+
+    Across elements, a model would beat chance just by knowing how large its answers should be.
+    """
+    if quads.is_empty():
+        return None
+    weight, reach = pl.col("weight"), pl.col(f"{target}_reach")
+    # In sorted order, the share of figures within a reach is a difference of two running sums.
+    events: list[tuple[pl.Expr, pl.Expr | float, pl.Expr | float]] = [
+        (pl.col(target) - reach, 0.0, -weight),
+        (pl.col(figure), weight / weight.sum().over("element"), 0.0),
+        (pl.col(target) + reach, 0.0, weight),
+    ]
+    rows = pl.concat(quads.select("element", at=at, share=s, sign=sign) for at, s, sign in events)
+    rows = rows.drop_nulls("at").sort("element", "at", maintain_order=True)
+    total = rows.select(pl.col("share").cum_sum().over("element").dot("sign")).item()
+    return min(1.0, max(0.0, round(total / float(quads["weight"].sum()), 12)))

@@ -1,0 +1,111 @@
+"""The comparisons of a base, as the Rust core builds them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import polars as pl
+
+from earcore import _core
+from earcore.core.limits import require_memory
+from earcore.core.manifests import DesignRecord
+from earcore.core.schema import (
+    DESIGN_OPTIONS,
+    FACT_NAMES,
+    QUAD_COLUMNS,
+    QUAD_NAMES,
+    relation_between,
+)
+from earcore.probing.kb.base import KnowledgeBase
+from earcore.probing.options import Strata
+from earcore.probing.space import tiles
+from earcore.probing.space.sampling import Sampler
+
+# Limits the core's working memory, and how long Ctrl-C has to wait.
+_ROWS_A_CALL = 2**24
+
+
+class Comparisons:
+    def __init__(self, kb: KnowledgeBase, design: DesignRecord) -> None:
+        self.kb, self._base = kb, _core_base(kb)
+        *self._zeros, self._mirrored = (bool(design.get(name)) for name in DESIGN_OPTIONS)
+        self._core = _core.Space(self._base, [*self._zeros, self._mirrored])
+        self.size = self._core.size
+
+    def facts(self) -> pl.DataFrame:
+        return self.kb.facts()
+
+    def slice(self, start: int, end: int) -> pl.DataFrame:
+        require_memory(end - start, "quads", self._quad_bytes())
+        subjects, block = len(self.kb.subjects), len(self.kb.elements) ** 2
+        mirrored, counts = self._mirrored, self._core.size_of_counts
+        is_complete = end - start == counts == subjects * (subjects - 1) // (2 - mirrored) * block
+        if is_complete and not self.kb.measured and counts > 2 * tiles.TILE_ROWS * subjects:
+            return tiles.tiled(subjects, block, mirrored, self._build)
+        parts = [self._build([stretch]) for stretch in _stretches(start, min(end, counts))]
+        if self.kb.measured:
+            stretches = _stretches(max(0, start - counts), end - counts)
+            parts += [self._frame(self._core.quads_of_pairs(*stretch)) for stretch in stretches]
+        return pl.concat(parts or [self._build([])], rechunk=False)
+
+    def draw(self, n: int, seed: int, stratify: Strata | None, *, ties: bool) -> pl.DataFrame:
+        return self.sampler.draw(n, seed, stratify, ties=ties)
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        one_order = _core.Space(self._base, [*self._zeros, False]) if self._mirrored else self._core
+        return Sampler(self.kb, one_order, self._mirrored)
+
+    @cached_property
+    def _to_enum(self) -> dict[str, pl.Expr]:
+        return {name: pl.element().cat.to(enum) for name, enum in self.kb.enums.items()}
+
+    def _quad_bytes(self) -> int:
+        names = (self.kb.subjects, self.kb.elements)
+        codes = sum(1 if len(n) < 2**8 else 2 if len(n) < 2**16 else 4 for n in names)
+        return (
+            2 * (codes + (4 if self.kb.largest_count < 2**31 and not self.kb.measured else 8)) + 1
+        )
+
+    def _build(self, stretches: list[tuple[int, int]], wanted: Sequence[str] = ()) -> pl.DataFrame:
+        """The quads of counts in each (offset, length)."""
+        return self._frame(self._core.quads(stretches), wanted)
+
+    def _frame(self, built: "list[_core.Quads]", wanted: Sequence[str] = ()) -> pl.DataFrame:
+        parts, value = [], self.kb.value_column
+        wanted = wanted or [name.replace("count", value) for name in QUAD_COLUMNS]
+        for numbers, names in built:
+            first, second, codes = map(pl.Series, numbers)
+            if self.kb.measured:
+                first, second = (own.cast(self.kb.listed[value].dtype) for own in (first, second))
+            columns = {f"{value}_a": pl.lit(first), f"{value}_b": pl.lit(second)}
+            # Comparing the codes with that of `same` is faster than turning them into an Enum.
+            compared = (pl.lit(codes), pl.lit(1, pl.UInt8)) if len(codes) else columns.values()
+            columns["relation"] = relation_between(*compared)
+            # The core sends a pool of pieces and a list of picks; rust/space/pieces.rs says why.
+            for name, (pool, picks) in zip(QUAD_NAMES, names, strict=True):
+                pieces = pl.lit(pl.Series(pool)).list.eval(self._to_enum[name[:-2]])
+                picked = pieces.gather(pl.Series(picks))
+                columns[name] = picked.explode(empty_as_null=False, keep_nulls=False)
+            # Measures and years are compared within one element, so one column serves for both.
+            shared = {"element_b": pl.col("element_a")} if len(codes) else {}
+            own = pl.LazyFrame().select(columns[n].alias(n) for n in wanted if n not in shared)
+            parts.append(own.with_columns(**shared).select(wanted) if shared else own)
+        return pl.concat(pl.collect_all(parts, engine="in-memory"), rechunk=False)
+
+
+def _core_base(kb: KnowledgeBase) -> _core.Base:
+    def columns(facts: pl.DataFrame) -> list[pl.Series]:
+        return [*(facts[name].to_physical().cast(pl.UInt32) for name in FACT_NAMES), facts[:, 2]]
+
+    counted = len(kb.counted_elements)
+    return _core.Base(
+        (len(kb.subjects) if counted else 0, counted),
+        kb.unlisted == "zero",
+        columns(kb.listed_counts),
+        columns(kb.measured_facts.cast({"value": pl.Float64})) if kb.measured else None,
+        [quantity.kind == "year" for quantity in kb.measured.values()],
+    )
+
+
+def _stretches(start: int, end: int) -> list[tuple[int, int]]:
+    return [(at, min(_ROWS_A_CALL, end - at)) for at in range(start, end, _ROWS_A_CALL)]
