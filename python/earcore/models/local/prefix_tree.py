@@ -21,6 +21,7 @@ from torch import Tensor
 from transformers import DynamicCache, PreTrainedModel
 
 from earcore.models.local.delta_rule import DeltaLayers, delta_layers
+from earcore.models.local.skipping import last_dense_block, only_at
 from earcore.models.local.tokens import shared_length
 from earcore.models.local.walking import Item, Starts, Step, cache_keyword
 
@@ -60,7 +61,9 @@ class _PrefixTree(Generic[Item]):
         self._cache, self._cache_keyword = DynamicCache(), str(cache_keyword(model))
         self._config = model.config.get_text_config()
         self._layer_types = _layer_types(self._config)
-        self._recurrent = DeltaLayers(model)
+        self._recurrent, self._last_block = DeltaLayers(model), last_dense_block(model)
+        # The last layer of such a model is on another device than its input.
+        self._is_spread = len(set(getattr(model, "hf_device_map", {}).values())) > 1
         # Attention costs a pass's tokens times its slots, so both are kept small.
         self._most_tokens, self._most_slots = max(1, tokens // 4), 2 * tokens
         # Each followed token needs logits over the whole vocabulary.
@@ -159,22 +162,21 @@ class _PrefixTree(Generic[Item]):
         owners = self._on_device(np.repeat(np.arange(len(paths)), added))
         places = torch.arange(paths.shape[1], device=positions.device).minimum(positions[:, None])
         ancestors = self._on_device(paths)[owners[:, None], places]
-        with self._recurrent.on_tree(ancestors, positions, len(self._positions)):
+        read = self._on_device(added.cumsum() - 1)
+        with (
+            self._recurrent.on_tree(ancestors, positions, len(self._positions)),
+            only_at(read, len(ids), self._last_block),
+        ):
             output = self._model(
                 self._on_device(np.array([ids])),
                 attention_mask=self._masks(ancestors, positions),
                 position_ids=positions[None],
                 use_cache=True,
-                logits_to_keep=self._read_at(added.cumsum() - 1),
+                logits_to_keep=read.tolist() if self._is_spread else read,
                 **{self._cache_keyword: self._cache},
             )
         logits: Tensor = output.logits[0]
         return logits
-
-    def _read_at(self, rows: Numbers) -> Tensor | list[int]:
-        """A list suits any device, but copying it there makes the host wait for the whole pass."""
-        is_spread = len(set(getattr(self._model, "hf_device_map", {}).values())) > 1
-        return list(rows) if is_spread else self._on_device(rows)
 
     def _masks(
         self, ancestors: Tensor, positions: Tensor
