@@ -71,11 +71,6 @@ def test_what_is_ambiguous_is_named_with_its_line(line, message):
         load(CLEAN + line)
 
 
-def test_other_encodings_are_refused():
-    with pytest.raises(InputError, match="line 5: not UTF-8"):
-        load((CLEAN + "café,doors,1").encode("cp1252"))
-
-
 @pytest.mark.parametrize(("cell", "options"), [("?", {}), ("NA", {}), ("", {"blank": "unknown"})])
 def test_an_unknown_pair_is_never_probed(cell, options):
     kb = load(f"{CLEAN}cat,wheels,{cell}", **options)
@@ -118,7 +113,7 @@ def test_the_overview_shows_what_was_understood(cli):
     )
     shown = cli("kb", "kb.csv").stdout
     assert "The Cat and cat" in shown
-    assert "glass and glasses, knife and knives, leg and legs\n" in shown
+    assert "glass and glasses, knife and knives\n" in shown
     assert f"{earcore.Space('kb.csv', include_double_null=True).size:,}" in shown
     assert "does a typical" in shown
 

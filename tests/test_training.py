@@ -1,12 +1,14 @@
 """Splitting a base, exporting it as chats, and rewarding true answers."""
 
 import json
+import re
 from pathlib import Path
 
 import polars as pl
 import pytest
 from conftest import CHAT_MODEL
-from tiny import tiny, tokenizer_of
+from polars.testing import assert_frame_equal
+from tiny import saved, tiny, tokenizer_of
 
 import earcore
 from earcore.core.errors import InputError
@@ -99,8 +101,13 @@ def test_trl_trains_on_the_file_and_calls_the_reward(cli):
     common = {"train_dataset": data, "processing_class": tokenizer}
     settings = {"max_steps": 1, "per_device_train_batch_size": 2, "bf16": False, "use_cpu": True}
     settings |= {"output_dir": "out", "save_strategy": "no", "logging_steps": 1}
-    tuning = trl.SFTTrainer(tiny("llama", tokenizer), trl.SFTConfig(**settings), **common)
-    assert tuning.train().training_loss > 0
+    page, example = (Path(__file__).parents[1] / "docs/training.md").read_text("utf-8"), {}
+    exec(re.findall(r"```python\n(.*?)```", page, re.S)[-1], example)
+    model, callback = tiny("llama", tokenizer), example["Probing"](MIXED)
+    config = trl.SFTConfig(**settings | {"bf16": True, "learning_rate": 0.01})
+    assert trl.SFTTrainer(model, config, callbacks=[callback], **common).train().training_loss > 0
+    from_its_folder = earcore.probe(MIXED, saved(model, tokenizer), quiet=True)
+    assert_frame_equal(callback.runs[0].quads, from_its_folder.quads, abs_tol=1e-4)
     config = trl.GRPOConfig(**settings, num_generations=2, max_completion_length=3)
     rewarded = trl.GRPOTrainer(tiny("llama", tokenizer), earcore.reward, config, **common)
     rewarded.train()

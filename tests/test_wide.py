@@ -120,18 +120,12 @@ def test_columns_are_chosen_and_renamed():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("name,mass,year,legs\ncat,4.5,2020,4\n", r"\['year'\] do not look like values.*columns="),
-        ("id,name,legs\n1,cat,4\n", r"\['id'\] do not look like values"),
+        ("name,mass,year,legs\ncat,4.5,2020,4\n", "'year' may be a fact.*columns="),
         ("legs,wheels\n4,0\n", "subject="),
         ("cat,4,0\ntricycle,0,3\n", "no header"),
         (WIDE + "dog,,0\n", "line 4, under legs: the count is blank"),
         (WIDE + "dog,4,-1\n", "line 4, under wheels: the count '-1'"),
         (WIDE + "Cat,3,0\n", "has 3 legs, but 4 at line 2"),
-        (WIDE + "Total,4,3\n", "line 4: this row of totals"),
-        (WIDE + "Total,4,3\nAverage,2,1.5\n", "line 4: this row of totals"),
-        (WIDE + "Wheeled total,4,3\nhen,2,0\n", "line 4: this row of totals"),
-        (WIDE + "\nSource: Wikipedia\n", "line 5: this row of totals or notes"),
-        ("S.No,animal,legs,Total\n1,cat,4,4\n", r"\['s.no', 'total'\] do not look like values"),
         ("subject,count\ncat,4\n", "lacks the column 'element'"),
     ],
 )
@@ -175,7 +169,7 @@ def test_real_tables_load_unedited(shared, name, options, subjects, fact):
     [
         (WIDE + "dog,,0\n", "--blank zero or --blank unknown"),
         ("cat,4,0\ntricycle,0,3\n", "--subject 0 --columns 3=legs"),
-        ("name,colour,legs\ncat,grey,4\n", "with --columns, or"),
+        ("name,year,legs\ncat,2020,4\n", "with --columns, or"),
     ],
 )
 def test_the_command_gives_its_advice_as_options(cli, text, advice):

@@ -47,7 +47,7 @@ def _with_flags(message: str) -> str:
     message = re.sub(r', columns=\{(\d+): "(\w+)"\}', r" --columns \1=\2", message)
     message = re.sub(r' kinds=\{"(.*?)": "(\w+)"\}', r' --kinds "\1=\2"', message)
     message = re.sub(r' subject=("\{.*?")', r" --subject \1", message)
-    keywords = "subject|columns|sheet|blank|kinds|units|duplicates"
+    keywords = "subject|columns|sheet|blank|kinds|units|duplicates|similar"
     return re.sub(rf' ({keywords})=(?:"?(\w+)"?)?', r" --\1 \2", message).replace(" ,", ",")
 
 

@@ -35,6 +35,10 @@ class Reading(TypedDict, total=False):
     duplicates: Annotated[
         Literal["error", "drop"], Option("What to do with a name that has two values.", "error")
     ]
+    similar: Annotated[
+        Literal["merge", "keep"] | None,
+        Option("Whether names such as Cat and cat are one. By default they are, unless in doubt."),
+    ]
     sheet: Annotated[str | None, Option("The sheet of a workbook that has several tables.")]
     blank: Annotated[Assumption | None, Option("What a blank count means.")]
     unlisted: Annotated[Assumption, Option("What an unlisted pair means.", "zero")]

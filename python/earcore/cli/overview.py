@@ -49,8 +49,7 @@ def _contents(kb: KnowledgeBase) -> Iterator[str]:
         f"{kb.name}: {len(kb.listed) - unknown:,} listed facts, {unknown:,} marked unknown"
         + (zeros if len(kb.counted_elements) else "")
     )
-    if kb.dropped:
-        yield f"{kb.dropped:,} names are left out, because each has two values."
+    yield from kb.notes
     for names, noun in (
         (kb.subjects, "subjects"),
         (kb.counted_elements, "elements that are counts"),

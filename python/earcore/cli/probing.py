@@ -58,6 +58,7 @@ def run(
         return
     base = load(kb, reading)
     if dry_run:
+        base.tell_notes()
         print(render_estimates(earcore.estimate(base, models, prompts, **options)))
         return
     if out and len(models) == len(prompts) == 1:
@@ -110,7 +111,8 @@ def expand(
 
     for path in (out, facts):
         require_new(path, overwrite)
-    selection = Selection(earcore.Space(load(kb, reading), **design), with_defaults(Scope, scope))
+    (base := load(kb, reading)).tell_notes()
+    selection = Selection(earcore.Space(base, **design), with_defaults(Scope, scope))
     print(f"Wrote {export(selection, out, facts, prompt, as_chat=chat):,} quads to {out}")
 
 

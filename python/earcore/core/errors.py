@@ -3,6 +3,7 @@
 EarcoreError
     InputError      a file, frame, name or option is wrong
         UnknownOptionError      a keyword is misspelt
+        DamagedError            a folder of results cannot be read
     TooLargeError   the job is past a limit, and was not started
     ModelError      a model cannot be loaded or asked
     BudgetError     the run would cost more than was allowed
@@ -28,6 +29,14 @@ class InputError(EarcoreError, ValueError):
 
 class UnknownOptionError(InputError, TypeError):
     pass
+
+
+class DamagedError(InputError):
+    def __str__(self) -> str:
+        return (
+            f"{super().__str__()}. If it is a run, delete the folder and repeat its command, "
+            "which takes the replies from the answer store"
+        )
 
 
 class TooLargeError(EarcoreError):

@@ -1,41 +1,62 @@
 """Reading text, and writing files whole or not at all."""
 
-import json
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import chardet
+import psutil
 from polars.exceptions import PolarsError
 
-from earcore.core.errors import InputError, explaining
+from earcore.core.errors import explaining
+from earcore.core.progress import tell
 
 FilePath = str | os.PathLike[str]
+
+
+# With any other Latin code page, or Big5, one real table of names in five was misread.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+)
 
 
 def read_text(path: Path) -> str:
     with explaining(f"cannot read {path}", OSError):
         data = path.read_bytes()
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from error
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    encoding = found["encoding"] or "utf-8"
+    if not encoding.lower().startswith(("ascii", "utf")):
+        tell(f"Reading {path} as {encoding}. If its letters come out wrong, save it as UTF-8.")
+    with explaining(f"{path} is not a text file", UnicodeError):
+        return data.decode(encoding)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which replaces `path` once it is fully written."""
-    draft = path.parent / f".{uuid.uuid4().hex}.part"
+    draft = path.parent / f".{uuid.uuid4().hex}{os.getpid()}.part"
     with explaining(f"cannot write {path}", OSError, PolarsError):
         path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned_drafts(path.parent)
         try:
             yield draft
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Those of a process that was killed as it wrote."""
+    for draft in folder.glob(".*.part"):
+        found = re.fullmatch(r"\.[0-9a-f]{32}(\d{0,9})\.part", draft.name)
+        if found and not (found[1] and psutil.pid_exists(int(found[1]))):
+            with suppress(OSError):
+                draft.unlink()
 
 
 def require_writable(folder: Path) -> None:

@@ -13,7 +13,7 @@ import polars as pl
 from polars.exceptions import PolarsError
 from pydantic import TypeAdapter, ValidationError
 
-from earcore.core.errors import InputError, explaining
+from earcore.core.errors import DamagedError, InputError, explaining
 from earcore.core.files import FilePath, read_text, replacing, require_writable
 from earcore.core.manifests import FORMAT, KINDS, Manifest, differences, kind_of
 
@@ -95,7 +95,7 @@ def open_folder(
     manifest = read_manifest(folder)
     if kind_of(manifest) != KINDS[kind]:
         raise InputError(f"{folder} holds {kind_of(manifest).title}, not {KINDS[kind].title}")
-    with explaining(f"the run in {folder} is damaged", OSError, PolarsError):
+    with explaining(f"the run in {folder} is damaged", OSError, PolarsError, raising=DamagedError):
         scans = (pl.scan_parquet(folder / f"{name}.parquet", glob=False) for name in names)
         return manifest, [
             scan if scan.select(pl.len()).collect().item() > most_held else scan.collect().lazy()
@@ -107,7 +107,9 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} is not a run folder: it has no {MANIFEST}")
-    with explaining(f"{path} is not a run's manifest", ValueError, KeyError, TypeError):
+    with explaining(
+        f"{path} is not a run's manifest", ValueError, KeyError, TypeError, raising=DamagedError
+    ):
         manifest: Manifest = json.loads(read_text(path))
         if manifest["format"] > FORMAT:
             raise InputError(f"{folder} was written by a newer earcore; upgrade to open it")

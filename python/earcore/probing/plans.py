@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 
-from earcore.core.errors import InputError, TooLargeError
+from earcore.core.errors import DamagedError, InputError, TooLargeError
 from earcore.core.limits import require_memory
 from earcore.core.manifests import DesignRecord, RunManifest, stamp
 from earcore.core.options import changed, with_defaults
+from earcore.core.progress import tell
 from earcore.models import methods
 from earcore.models.cost_estimate import usage
 from earcore.models.loading import ModelSource, load_models
@@ -83,7 +85,11 @@ class Plan(SavedTask[Run]):
         return probes.hstack([logprobs, coverage] if is_covering else [logprobs])
 
     def reopen(self, folder: Path) -> Run | None:
-        run = open_run(folder)
+        try:
+            run = open_run(folder)
+        except DamagedError:
+            tell(f"The run in {folder} is damaged, and is made again from the answer store.")
+            return None
         return None if self.model.may_fail_silently and run.has_blanks else run.reread()
 
 
@@ -157,4 +163,10 @@ def _require_intended(selection: Selection, times_asked: int, is_confirmed: bool
             f"{selection.space.kb.name} gives {selection.size:,} quads. Ask a part of them with "
             "--sample 10000 or --precision 0.01, or all of them with --yes"
         )
-    require_memory(selection.size * times_asked, "quads", PROBE_BYTES)
+    require_memory(selection.size * times_asked, "quads", _probe_bytes(selection.space))
+
+
+def _probe_bytes(space: Space) -> float:
+    """A name is held several times: in the sentence, in the reply, and while that is read."""
+    names = (own.str.len_bytes().mean() for own in (space.kb.subjects, space.kb.elements))
+    return PROBE_BYTES + 4 * len(space.question.sides) * sum(cast(float, own) for own in names)

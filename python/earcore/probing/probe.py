@@ -81,6 +81,8 @@ def _run_all(
     plans: list[Plan], options: ProbeOptions, out: FilePath | None, quiet: bool, *, nested: bool
 ) -> list[Run]:
     folders = folders_for(plans, out, nested=nested)
+    if not quiet:
+        plans[0].selection.space.kb.tell_notes()
     with (_PrecisionRunner if options.get("precision") else Runner)(options, quiet) as runner:
         runs = runner.run(plans, folders)
     if not quiet:

@@ -1,9 +1,11 @@
 """The common kinds of chart, and turning charts into pictures with no browser and no network."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from textwrap import wrap
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -26,6 +28,11 @@ _STYLE = {
     "title": {"subtitleFontSize": 11, "subtitleColor": "#525c6b"},
     "view": {"stroke": None},
 }
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# Vega looks names up in JavaScript objects, which have these from the start.
+_IN_EVERY_OBJECT = re.compile(
+    r"__\w+__|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf"
+)
 _FROM_SVG: dict[str, Callable[[str], bytes]] = {
     ".svg": str.encode,
     ".png": partial(vl_convert.svg_to_png, scale=2),
@@ -74,8 +81,19 @@ def titled(figure: Figure, title: str, *notes: str) -> Figure:
     return figure.properties(title=heading)
 
 
+def _drawable(part: Any) -> Any:
+    """A chart's specification, without the texts that the drawing library fails on."""
+    if isinstance(part, dict):
+        return {key: _drawable(value) for key, value in part.items()}
+    if isinstance(part, list):
+        return [_drawable(item) for item in part]
+    if not isinstance(part, str):
+        return part
+    return _NOT_XML.sub("\ufffd", part) + "\u200b" * bool(_IN_EVERY_OBJECT.fullmatch(part))
+
+
 def as_svg(figure: Figure) -> str:
-    spec = figure.to_dict(validate=False)
+    spec = _drawable(figure.to_dict(validate=False))
     return vl_convert.vegalite_to_svg(spec, config=_STYLE, allowed_base_urls=[])
 
 

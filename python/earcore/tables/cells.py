@@ -1,5 +1,7 @@
 """A table's cells as text."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from earcore.core.errors import InputError
@@ -8,8 +10,25 @@ from earcore.tables.table import Table
 
 def as_text(table: Table, column: str) -> pl.Series:
     cells = table.frame[column]
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
-        raise InputError(f"{table.source}: {column} holds {cells.dtype}, not text or numbers")
+    if _is_nested(cells):
+        raise InputError(f"{table.source}: {column} holds lists or objects, not text or numbers")
+    return _written(cells)
+
+
+def stacked(columns: Iterable[pl.Series]) -> pl.Series:
+    """The columns' cells as text, one column after another. A list or an object is `[...]`."""
+    each = [
+        pl.repeat("[...]", len(own), eager=True) if _is_nested(own) else _written(own)
+        for own in columns
+    ]
+    return pl.concat([pl.Series(dtype=pl.String), *each], rechunk=True).fill_null("")
+
+
+def _is_nested(cells: pl.Series) -> bool:
+    return cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary)
+
+
+def _written(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Duration:
         return (cells.dt.total_microseconds() / 1e6).cast(pl.String) + " s"
     return cells.cast(pl.String)
@@ -21,7 +40,7 @@ def tidy(cells: pl.Series) -> pl.Series:
     untidy = cells.filter(~cells.str.contains(r"^([!-~]+( [!-~]+)*)?$")).unique()
     if untidy.is_empty():
         return cells
-    clean = untidy.str.replace_all("[\u200b\ufeff\u00ad]", "").str.normalize("NFC")
+    clean = untidy.str.replace_all("[\u200b\ufeff\u00ad\ufffe\uffff]", "").str.normalize("NFC")
     clean = clean.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
     changed = clean != untidy
     return cells.replace(untidy.filter(changed), clean.filter(changed))

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +14,8 @@ from polars.exceptions import PolarsError
 from earcore.core.errors import InputError, explaining
 from earcore.core.files import read_text
 from earcore.tables.table import Hints, Table
+
+MOST_WRAPPING_KEYS = 50
 
 
 class _Entries(list[tuple[str, Any]]):
@@ -27,7 +29,7 @@ class NestedTable(Table):
     subjects: list[str] = field(default_factory=list)
     """Every subject, including any that has no facts."""
 
-    def place(self, row: int) -> str:
+    def _place(self, row: int) -> str:
         return "entry " + "".join(f"[{key!r}]" for key in self.frame.row(row)[:2])
 
 
@@ -83,14 +85,23 @@ def table_of(data: Any, source: str) -> Table:
     entries = _entries(data)
     if entries is None:
         return _records(data, source)
+    # A service wraps its records in a mapping, beside details such as their number.
+    if len(found := list(_lists_of_records(entries))) == 1:
+        return _records(found[0], source)
     values = [value for _, value in entries]
     if not values or not all(type(value) in (list, tuple) for value in values):
         return _nested(entries, source)
-    if len(values) == 1 and any(_entries(item) for item in values[0]):
-        return _records(values[0], source)
     if len(set(map(len, values))) > 1:
         raise InputError(f"{source} holds lists of different lengths, which are no columns")
     return _table(dict(entries), source)
+
+
+def _lists_of_records(entries: list[tuple[Any, Any]], depth: int = 2) -> Iterator[object]:
+    for _, value in entries if len(entries) <= MOST_WRAPPING_KEYS else ():
+        if (inner := _entries(value)) is not None:
+            yield from _lists_of_records(inner, depth - 1) if depth > 1 else ()
+        elif isinstance(value, list | tuple) and value and _entries(value[0]):
+            yield value
 
 
 def _entries(data: object) -> list[tuple[Any, Any]] | None:
@@ -113,7 +124,17 @@ def _records(data: object, source: str) -> Table:
 
 
 def _table(columns: Mapping[Any, Iterable[object]], source: str) -> Table:
-    return Table(pl.DataFrame([_texts(str(n), cells) for n, cells in columns.items()]), source)
+    return Table(pl.DataFrame([_column(str(n), list(own)) for n, own in columns.items()]), source)
+
+
+def _column(name: str, cells: list[object]) -> pl.Series:
+    if not any(isinstance(cell, list | tuple | Mapping) for cell in cells):
+        return _texts(name, cells)
+    # SPARQL gives each cell as a mapping with its type and its value.
+    terms = [dict(_entries(cell) or ()) for cell in cells]
+    if all(own.keys() >= {"type", "value"} for own, cell in zip(terms, cells, strict=True) if cell):
+        return _texts(name, (own.get("value") for own in terms))
+    return pl.Series(name, cells, pl.Object)
 
 
 def _nested(entries: list[tuple[Any, Any]], source: str) -> NestedTable:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from typing import NoReturn
+from dataclasses import dataclass, replace
+from typing import NoReturn, Self
 
 import polars as pl
 
@@ -21,13 +21,31 @@ class Table:
     """For a text file or a sheet: the header's line, and then each row's."""
     rows_before: int = 0
     """For one batch of a larger table."""
+    notes: tuple[str, ...] = ()
+    """What was chosen, left out or merged in reading it."""
+    unfiltered: "tuple[Table, pl.Series] | None" = None
+    """The table that it was filtered from, and the rows of that which it has."""
 
     @property
     def is_typed(self) -> bool:
         """Whether people may have typed its cells: it is a text file or a sheet."""
         return self.lines is not None
 
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def filter(self, is_kept: pl.Series) -> Self:
+        """Messages still name each row's place in the whole table."""
+        return replace(
+            self, frame=self.frame.filter(is_kept), unfiltered=(self, is_kept.arg_true())
+        )
+
     def place(self, row: int) -> str:
+        if self.unfiltered:
+            return self.unfiltered[0].place(self.unfiltered[1][row])
+        return self._place(row)
+
+    def _place(self, row: int) -> str:
         if self.lines is None:
             return f"row {self.rows_before + row + 1}"
         return f"line {self.lines[row + 1]}"

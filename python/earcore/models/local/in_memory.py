@@ -75,6 +75,11 @@ class InMemory(Checkpoint):
         """A copy that shares the weights, so that its mode, hooks and layers can be changed."""
         tensors = chain(self._model.parameters(), self._model.buffers())
         copy = deepcopy(self._model, {id(tensor): tensor for tensor in tensors})
+        # A trainer wraps `forward` in mixed precision, which would change the replies.
+        if "_hf_hook" not in vars(copy):
+            vars(copy).pop("forward", None)
+        elif "_original_forward" in vars(copy):
+            vars(copy)["forward"] = copy._original_forward
         copy.eval()
         return copy
 

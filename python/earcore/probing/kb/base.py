@@ -10,6 +10,7 @@ import polars as pl
 
 from earcore.core.limits import require_memory
 from earcore.core.manifests import BaseRecord
+from earcore.core.progress import tell
 from earcore.core.schema import FACT_NAMES, value_column
 from earcore.probing.quantities.count import Count
 from earcore.probing.quantities.kinds import KINDS
@@ -36,8 +37,8 @@ class KnowledgeBase:
     """The quantity of all the other elements."""
     kept: pl.DataFrame | None = None
     """subject, and the columns that are carried along but never asked."""
-    dropped: int = 0
-    """How many names were left out because they had two values."""
+    notes: tuple[str, ...] = ()
+    """Which sheet and columns it was read from, and what was left out or merged."""
 
     @cached_property
     def enums(self) -> pl.Schema:
@@ -116,6 +117,10 @@ class KnowledgeBase:
         """How many pairs count as 0 only because they are not listed."""
         pairs = len(self.subjects) * len(self.counted_elements)
         return pairs - len(self.listed_counts) if self.unlisted == "zero" else 0
+
+    def tell_notes(self) -> None:
+        for note in self.notes:
+            tell(f"{self.name}: {note}")
 
     def describe(self) -> BaseRecord:
         """For a run's manifest. The SHA-256 is of the content, in whatever file or order."""

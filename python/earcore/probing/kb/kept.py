@@ -1,5 +1,7 @@
 """The columns that a base carries along for breakdowns, such as popularity."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from earcore.core.errors import InputError
@@ -8,6 +10,8 @@ from earcore.probing.quantities.quantity import Cells
 from earcore.tables.cells import tidy_text
 from earcore.tables.table import Table
 
+# Marks the kept columns of a long table, so that their names clash with none of its own.
+KEPT = "kept: "
 # The names of a run's own columns, and of the groups that `score` always knows.
 RESERVED = (
     *("subject", "element", "count", "value", "quantity", "unit", "tolerance", "offers_same"),
@@ -16,12 +20,15 @@ RESERVED = (
 )
 
 
-def read_kept(table: Table, subjects: pl.Series) -> pl.DataFrame:
-    """A row for each subject, in order. `subjects` begins with the subject of each of the rows."""
+def read_kept(long: Table, subjects: pl.Series) -> pl.DataFrame | None:
+    """A row for each subject, in order. `subjects` has the subject of each of the table's rows."""
+    names = {own: own.removeprefix(KEPT) for own in long.frame.columns if own.startswith(KEPT)}
+    if not names:
+        return None
+    table = replace(long, frame=long.frame.select(names.keys()).rename(names))
     for name in set(table.frame.columns) & set(RESERVED):
         raise InputError(f"{table.source}: earcore uses the name {name!r}; rename that kept column")
-    columns = [_typed(table, name) for name in table.frame.columns]
-    rows = pl.DataFrame([subjects.head(len(table.frame)), *columns])
+    rows = pl.DataFrame([subjects, *(_typed(table, name) for name in table.frame.columns)])
     # Of a subject's several rows the greatest is taken, so that their order changes nothing.
     greatest = rows.group_by("subject").max()
     every = categories(subjects).cast(subjects.dtype).to_frame()

@@ -13,8 +13,10 @@ from earcore.core.options import checks_keywords
 from earcore.core.schema import FACT_NAMES
 from earcore.probing.kb.base import Assumption, KnowledgeBase
 from earcore.probing.kb.built_in import BUILT_IN, path_of
+from earcore.probing.kb.columns import listed_as
 from earcore.probing.kb.kept import read_kept
-from earcore.probing.kb.names import one_spelling, read_names
+from earcore.probing.kb.names import Similar, one_spelling, read_names
+from earcore.probing.kb.summaries import without_summaries
 from earcore.probing.kb.values import Declared, read_values
 from earcore.probing.kb.wide import Column, Columns, as_long, by_element, hints_for
 from earcore.probing.quantities.count import Count
@@ -41,6 +43,7 @@ def load_kb(
     units: Mapping[str, str] | None = None,
     keep: str | Sequence[str] = (),
     duplicates: Duplicates = "error",
+    similar: Similar = None,
     blank: Assumption | None = None,
     unlisted: Assumption = "zero",
     sheet: str | None = None,
@@ -52,13 +55,15 @@ def load_kb(
             has the columns subject, element, and count or value. A wide one has a row for each
             subject and a column for each element. A value of `?` or `NA` is unknown.
         subject: The column of the subjects, by name or by position from 0, or a pattern such as
-            `"{name} by {creator}"`. By default the first column that holds text.
+            `"{name} by {creator}"`. By default the column that has a name for each row.
         columns: A wide table's columns of values, or a dict from them to the elements' names.
-            By default all but the subjects' and the kept ones.
+            By default all that hold figures, except identifiers and totals.
         kinds: `count`, `measure` or `year` for some columns, in place of what is inferred.
         units: The unit of some columns, such as `m` or `1e24 kg`, in place of what is inferred.
         keep: Columns that are carried along for breakdowns, and never asked.
         duplicates: `drop` leaves out any name that has two values. By default that is an error.
+        similar: Names such as `leg` and `legs`, or `Cat` and `cat` in a file, are merged, and
+            earcore asks if it is in doubt. `merge` never asks, and `keep` changes no name.
         blank: What a blank count means. By default it is an error.
         unlisted: What a count that is not listed means. Any other such value is unknown.
         sheet: The sheet of a workbook that has several tables.
@@ -66,15 +71,16 @@ def load_kb(
     require_choice("blank", blank, [None, "zero", "unknown"])
     require_choice("unlisted", unlisted, ["zero", "unknown"])
     require_choice("duplicates", duplicates, ["error", "drop"])
+    require_choice("similar", similar, [None, "merge", "keep"])
     keep = [keep] if isinstance(keep, str) else list(keep)
     if isinstance(source, KnowledgeBase):
         if subject is not None or columns is not None or kinds or units or keep:
             raise InputError("this base is already loaded; give those options with its table")
         return source if unlisted == "zero" else replace(source, unlisted=unlisted)
     name, count = "dict" if isinstance(source, dict) else "frame", Count()
-    is_typed = isinstance(source, str | os.PathLike)
+    is_built_in = isinstance(source, str) and source in BUILT_IN
     if isinstance(source, str) and source in BUILT_IN:
-        name, source, is_typed = source, path_of(source), False
+        name, source, similar = source, path_of(source), "keep"
         count, keep = Count(article=BUILT_IN[name].article), keep or list(BUILT_IN[name].keep)
     elif isinstance(source, str | os.PathLike):
         name = Path(source).name
@@ -82,36 +88,46 @@ def load_kb(
             built_in = ", ".join(BUILT_IN)
             raise InputError(f"{source} is neither a file nor a built-in base ({built_in})")
     table = open_table(source, "the knowledge base", hints_for(subject, columns, sheet))
-    long, kept = as_long(table, subject, columns, keep, is_declared=bool(kinds or units))
+    long = as_long(table, subject, columns, keep, is_declared=bool(kinds or units))
     declared = Declared(by_element(kinds, columns), by_element(units, columns), blank)
-    kb = _base(long, name, declared, duplicates, kept, merges_case=is_typed)
-    return replace(kb, unlisted=unlisted, count=count)
+    is_file = isinstance(source, str | os.PathLike)
+    named = _named(long, similar, is_file=is_file, may_sum_up=not is_built_in)
+    kb = _base(*named, name, declared, duplicates)
+    return replace(kb, unlisted=unlisted, count=count, notes=() if is_built_in else kb.notes)
 
 
 def kb_from_table(table: Table, name: str) -> KnowledgeBase:
     """A base of just the facts that a long table lists."""
-    long, _ = as_long(table, None, None, [], is_declared=True)
-    is_counted = "count" in table.frame.columns
-    kinds = dict.fromkeys(read_names(long, "element").unique() if is_counted else [], "count")
-    return _base(long, name, Declared(kinds), "error", None, merges_case=table.is_typed)
+    long = as_long(table, None, None, [], is_declared=True)
+    similar: Similar = "merge" if table.is_typed else "keep"
+    long, subjects, elements = _named(long, similar, is_file=table.is_typed, may_sum_up=False)
+    kinds = dict.fromkeys(elements.unique() if "count" in table.frame.columns else [], "count")
+    return _base(long, subjects, elements, name, Declared(kinds), "error")
+
+
+def _named(
+    table: Table, similar: Similar, *, is_file: bool, may_sum_up: bool
+) -> tuple[Table, pl.Series, pl.Series]:
+    """A long table with its subjects and elements. Subjects that have no facts come last."""
+    subjects = read_names(table, "subject")
+    if isinstance(table, NestedTable):
+        every = Table(pl.Series("subject", table.subjects, pl.String).to_frame(), table.source)
+        subjects = pl.concat([subjects, read_names(every, "subject")])
+    elif may_sum_up:
+        table, subjects = without_summaries(table, subjects)
+    elements = read_names(table, "element")
+    spelled = one_spelling(subjects, elements, table.source, similar, is_typed=is_file)
+    return table.noting(*spelled.notes), spelled.subjects, spelled.elements
 
 
 def _base(
     table: Table,
+    subjects: pl.Series,
+    elements: pl.Series,
     name: str,
     declared: Declared,
     duplicates: Duplicates,
-    kept: Table | None,
-    *,
-    merges_case: bool,
 ) -> KnowledgeBase:
-    subjects, elements = (read_names(table, column) for column in FACT_NAMES)
-    if isinstance(table, NestedTable):
-        # A subject may have no facts.
-        every = Table(pl.Series("subject", table.subjects, pl.String).to_frame(), table.source)
-        subjects = pl.concat([subjects, read_names(every, "subject")])
-    if merges_case:
-        subjects, elements = one_spelling(subjects), one_spelling(elements)
     elements, values, measured = read_values(table, elements, declared)
     measured = dict(sorted(measured.items()))
     facts = pl.DataFrame([subjects.head(len(values)), elements, values])
@@ -126,13 +142,16 @@ def _base(
         others = subjects.filter(~subjects.is_in(ambiguous.implode()))
         coded = _coded(facts, others, every_element, table.source)
         listed = _distinct(coded.drop_nulls("subject"), len(counted))
+        table = table.noting(
+            f"Left out {listed_as('name', sorted(ambiguous))}, for having two values."
+        )
     return KnowledgeBase(
         name,
         listed if measured else listed.rename({"value": "count"}),
         "unknown",
         measured,
-        kept=read_kept(kept, coded["subject"]) if kept else None,
-        dropped=len(ambiguous),
+        kept=read_kept(table, coded["subject"]),
+        notes=table.notes,
     )
 
 

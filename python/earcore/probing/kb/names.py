@@ -1,11 +1,43 @@
-"""Names as people type them."""
+"""Names as people type them. One thing under two spellings would give each a false zero."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import polars as pl
 
+from earcore.core.errors import InputError
 from earcore.tables.cells import tidy_text
 from earcore.tables.table import Table
 
 LONGEST_NAME = 500
+IRREGULAR = {
+    "feet": "foot",
+    "teeth": "tooth",
+    "mice": "mouse",
+    "geese": "goose",
+    "vertices": "vertex",
+    "antennae": "antenna",
+    "vertebrae": "vertebra",
+}
+# A plural's ending, and its singular's.
+_ENDINGS = [("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"), *IRREGULAR.items()]
+# A star after a capital may belong to the name, as in Sagittarius A*.
+_FOOTNOTE = r"(\p{Ll})\*+$|(\S) ?(\[(\d{1,3}|[a-z]|note \d+)\]|[†‡])+$"
+# With a capital, each of these is the name of something else.
+_ALSO_NAMES = (
+    "amazon apple august bath beetle buffalo chad chile china falcon guinea jaguar java jersey "
+    "march mercury mobile mustang nice orange panama phoenix polish puma python reading shell "
+    "swift turkey"
+)
+_SHOWN = 5
+
+Similar = Literal["merge", "keep"] | None
+
+
+class Spelled(NamedTuple):
+    subjects: pl.Series
+    elements: pl.Series
+    notes: list[str]
 
 
 def read_names(table: Table, column: str) -> pl.Series:
@@ -18,15 +50,53 @@ def read_names(table: Table, column: str) -> pl.Series:
     return names
 
 
+def as_words(names: pl.Series) -> pl.Series:
+    """Without a footnote mark, and with spaces for the underscores of `front_legs`."""
+    marked = names.filter(names.str.contains(r"[_*†‡\]]")).unique()
+    words = marked.str.replace(_FOOTNOTE, "$1$2")
+    is_joined = words.str.contains(r"^\p{L}+(_\p{L}+)+$")
+    words = words.str.replace_all("_", " ").zip_with(is_joined, words)
+    return names.replace(marked, words) if len(marked) else names
+
+
 def plainly(names: pl.Series) -> pl.Series:
-    """Equal for names that differ only in letter case, width, a final stop or a footnote mark."""
+    """Equal for names that differ only in what `as_words` changes, case, width or a final stop."""
     # Normalising is the slowest step, and does nothing to ASCII.
     if names.str.len_bytes().sum() > names.str.len_chars().sum():
         names = names.str.normalize("NFKC")
-    return names.str.to_lowercase().str.replace(r"(\.|[*†‡]+| ?\[\w{1,3}\])$", "")
+    return as_words(names).str.to_lowercase().str.strip_suffix(".")
 
 
-def one_spelling(names: pl.Series) -> pl.Series:
+def singulars(names: pl.Series) -> Iterator[pl.Series]:
+    """For each way of forming a plural, what the names would be the plural of, or else null."""
+    for plural, singular in _ENDINGS:
+        yield (names.str.strip_suffix(plural) + singular).set(~names.str.ends_with(plural), None)
+
+
+def one_spelling(
+    subjects: pl.Series, elements: pl.Series, source: str, similar: Similar, *, is_typed: bool
+) -> Spelled:
+    """`subjects` may go on past the facts. Only a file's names are tidied and matched by case."""
+    if similar == "keep":
+        return Spelled(subjects, elements, [])
+    given = [subjects, elements]
+    worded = names = list(map(as_words, given)) if is_typed else given
+    if is_typed:
+        names = list(map(_commonest, worded))
+    if similar is None and not names[0].equals(worded[0]):
+        _refuse_proper_nouns(worded[0], source)
+    facts = len(elements)
+    names = [
+        _one_number(names[0], names[1], keeps_plural=False),
+        _one_number(names[1], names[0].head(facts), keeps_plural=True),
+    ]
+    notes = [
+        _changes(old, new) for old, new in zip(given, names, strict=True) if not old.equals(new)
+    ]
+    return Spelled(names[0], names[1], notes)
+
+
+def _commonest(names: pl.Series) -> pl.Series:
     """Replace each name by the commonest spelling among those that `plainly` makes equal."""
     if plainly(names).hash().n_unique() == names.hash().n_unique():
         return names
@@ -36,3 +106,37 @@ def one_spelling(names: pl.Series) -> pl.Series:
     usual = name.first().over(pl.lit(plainly(spellings["name"])))
     others = spellings.with_columns(usual=usual).filter(pl.col("name") != pl.col("usual"))
     return names.replace(others["name"], others["usual"])
+
+
+def _refuse_proper_nouns(subjects: pl.Series, source: str) -> None:
+    for word in subjects.filter(subjects.is_in(_ALSO_NAMES.split())).unique().sort():
+        if word.capitalize() in subjects:
+            raise InputError(
+                f"{source}: {word.capitalize()!r} and {word!r} may be one subject or two. Spell "
+                'them alike, or say which with similar="merge" or similar="keep"'
+            )
+
+
+def _one_number(names: pl.Series, partners: pl.Series, *, keeps_plural: bool) -> pl.Series:
+    """Merge `leg` with `legs`, unless they share a partner and so are told apart on purpose."""
+    plurals = names.filter(names.str.contains(r"^\p{Ll}.*\p{Ll}{2}(s|feet|th|ce|se|ae)$")).unique()
+    pairs = pl.concat(pl.DataFrame({"one": own, "many": plurals}) for own in singulars(plurals))
+    pairs = pairs.drop_nulls()
+    if len(pairs):
+        pairs = pairs.join(names.to_frame("one"), on="one", how="semi").unique("one", keep="first")
+    if pairs.is_empty():
+        return names
+    facts = pl.DataFrame({"name": names.head(len(partners)), "partner": partners})
+    shared = pairs.join(facts, left_on="one", right_on="name").join(
+        facts, left_on=["many", "partner"], right_on=["name", "partner"], how="semi"
+    )
+    pairs = pairs.join(shared, on="one", how="anti").unique("many", keep="first")
+    old, new = ("one", "many") if keeps_plural else ("many", "one")
+    return names.replace(pairs[old], pairs[new])
+
+
+def _changes(old: pl.Series, new: pl.Series) -> str:
+    changed = pl.DataFrame({"old": old, "new": new}).filter(old != new).unique(maintain_order=True)
+    shown = ", ".join(f"{before!r} as {after!r}" for before, after in changed.head(_SHOWN).rows())
+    more = f", and {len(changed) - _SHOWN:,} more {old.name}s likewise" * (len(changed) > _SHOWN)
+    return f"Read {shown}{more}."

@@ -1,12 +1,12 @@
 """Reading a long table's values, each as the kind of number that its element holds."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
 
 from earcore.core.errors import InputError, require_choice
+from earcore.probing.kb.names import singulars
 from earcore.probing.quantities.count import read_counts
 from earcore.probing.quantities.header import Header
 from earcore.probing.quantities.kinds import KINDS, infer, surely_counts
@@ -38,9 +38,15 @@ class Values(NamedTuple):
 
 
 def read_values(table: Table, elements: pl.Series, declared: Declared) -> Values:
-    table, text = _with_varied_units(table, elements, tidy_text(table, "value"))
+    text, unit = _with_varied_units(
+        table, elements, _without_noun(tidy_text(table, "value"), elements)
+    )
     rows = pl.DataFrame({"element": elements, "text": text}).with_row_index("row")
-    kinds, units = _by_element(table, elements, declared)
+    kind = tidy_text(table, "quantity") if "quantity" in table.frame.columns else None
+    kinds = _by_element(table, elements, kind, declared.kinds, "kinds")
+    units = _by_element(table, elements, unit, declared.units, "units")
+    for declared_kind in kinds.values():
+        require_choice("a kind", declared_kind, KINDS)
     plain = surely_counts(elements, text)
     plain = plain.filter(~plain.is_in([*kinds, *units]))
     doubtful = rows.filter(~pl.col("element").is_in(plain.implode()))
@@ -60,21 +66,36 @@ def read_values(table: Table, elements: pl.Series, declared: Declared) -> Values
     return Values(elements.replace(names), joined.sort("row")["value"], measured)
 
 
+def _without_noun(text: pl.Series, elements: pl.Series) -> pl.Series:
+    """`4 legs` under `legs` is 4, and `1 leg` is 1."""
+    worded = text.str.contains(r"\w \p{L}{3}").arg_true()
+    if worded.is_empty():
+        return text
+    number, noun = text[worded].str.extract_groups(r"^(.+?) (\p{L}[\p{L} ]+)$").struct.unnest()
+    whole, noun = elements[worded].str.to_lowercase(), noun.str.to_lowercase()
+    last_word = whole.str.replace(r"^.* ", "")
+    spellings = [own for name in (whole, last_word) for own in (name, *singulars(name))]
+    is_element = pl.select(pl.any_horizontal(noun.eq_missing(own) for own in spellings)).to_series()
+    # Under `height in feet`, the word is a unit, which the measure reads by itself.
+    is_element &= noun.is_not_null() & ~whole.str.contains(r" in |[(,]")
+    return text.clone().scatter(worded.filter(is_element), number.filter(is_element))
+
+
 def _with_varied_units(
     table: Table, elements: pl.Series, text: pl.Series
-) -> tuple[Table, pl.Series]:
-    """Where an element's rows give different units, each moves into its value's cell."""
+) -> tuple[pl.Series, pl.Series | None]:
+    """The cells and the `unit` column. Where an element's units differ, each joins its cell."""
     if "unit" not in table.frame.columns:
-        return table, text
+        return text, None
     unit, value = pl.col("unit"), pl.col("value")
     rows = pl.DataFrame({"element": elements, "unit": tidy_text(table, "unit"), "value": text})
     varies = unit.n_unique().over("element") > 1
     is_moved = varies & value.str.contains(r"\d$") & (unit != "")
     moved = rows.select(
-        unit=pl.when(~varies).then(unit),
+        unit=pl.when(varies).then(pl.lit("")).otherwise(unit),
         value=pl.when(is_moved).then(value + " " + unit).otherwise(value),
     )
-    return replace(table, frame=table.frame.with_columns(moved["unit"])), moved["value"]
+    return moved["value"], moved["unit"]
 
 
 def _read_element(
@@ -98,28 +119,22 @@ def _read_element(
 
 
 def _by_element(
-    table: Table, elements: pl.Series, declared: Declared
-) -> tuple[dict[str, str], dict[str, str]]:
-    """The kinds and the units that the user or a long table's own columns give."""
-    found: list[dict[str, str]] = []
-    for option, given, column in (
-        ("kinds", declared.kinds, "quantity"),
-        ("units", declared.units, "unit"),
-    ):
-        own = {}
-        if column in table.frame.columns:
-            pairs = pl.DataFrame([elements, tidy_text(table, column)]).filter(pl.col(column) != "")
-            own = dict(pairs.unique(maintain_order=True).rows())
-            table.refuse_first(
-                tidy_text(table, column) != elements.replace_strict(own, default=""),
-                lambda row, column=column: f"{elements[row]} has another {column} in a later row",  # type: ignore[misc]
-            )
-        for key, value in given.items():
-            own[_element_called(key, elements, option, table.source)] = value
-        found.append(own)
-    for kind in found[0].values():
-        require_choice("a kind", kind, KINDS)
-    return found[0], found[1]
+    table: Table,
+    elements: pl.Series,
+    cells: pl.Series | None,
+    given: Mapping[str, str],
+    option: str,
+) -> dict[str, str]:
+    """The kinds or the units that a long table's own `cells` give, overridden by the user's."""
+    own = {}
+    if cells is not None:
+        pairs = pl.DataFrame([elements, cells]).filter(cells != "")
+        own = dict(pairs.unique(maintain_order=True).rows())
+        table.refuse_first(
+            cells != elements.replace_strict(own, default=""),
+            lambda row: f"{elements[row]} has another {cells.name} in a later row",
+        )
+    return own | {_element_called(k, elements, option, table.source): v for k, v in given.items()}
 
 
 def _element_called(key: str, elements: pl.Series, option: str, source: str) -> str:

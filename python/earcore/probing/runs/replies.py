@@ -26,7 +26,7 @@ from earcore.probing.questions.registry import COMPARE, question_in
 from earcore.probing.runs.reading import read_replies, with_scoring_rules
 from earcore.probing.runs.run import Run
 from earcore.probing.template import Template
-from earcore.tables.cells import tidy_text
+from earcore.tables.cells import as_text, tidy_text
 from earcore.tables.reading import TableSource, read_table, with_columns
 from earcore.tables.table import Table
 
@@ -92,12 +92,14 @@ def _prepare(
     names = _run_names(table, "prompt", str(name or "prompt unnamed"))
     if prompt is not None and "sentence" not in frame.columns:
         frame = load_forms(prompt, kb, question).apply(add_sentences, frame)
+    # A spreadsheet cannot tell an empty reply from a missing one, so no format does.
+    replies = as_text(table, "reply")
     repeat: pl.Series | int = 0
     if "repeat" in frame.columns:
         rows = pl.int_range(len(frame), eager=True)
         repeat = read_counts(Cells(tidy_text(table, "repeat"), table, rows), None)
     frame = frame.with_columns(
-        pl.col("reply").cast(pl.String),
+        replies.set(~replies.str.contains(r"\S").fill_null(False), None),
         sentence=pl.col("sentence") if "sentence" in frame.columns else pl.lit(None, pl.String),
         model=_run_names(table, "model", "model unnamed"),
         prompt=names,

@@ -1,0 +1,237 @@
+"""Tables as people save them. Each is read right and says how, or is refused with the cause."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+import earcore
+from earcore.core.errors import InputError, TooLargeError
+
+CASES = Path(__file__).parent / "cases/tables"
+LEGS = {("cat", "legs"): 4, ("hen", "legs"): 2}
+WINGS = LEGS | {("cat", "wings"): 0, ("hen", "wings"): 2}
+
+
+def values(kb):
+    return {(subject, element): value for subject, element, value in kb.listed.rows()}
+
+
+def loaded(text, encoding="utf-8", **options):
+    Path("table.csv").write_text(text, encoding)
+    return earcore.load_kb("table.csv", **options)
+
+
+@pytest.mark.parametrize(
+    ("file", "expected", "note"),
+    [
+        ("cp1252.csv", {("löwe", "legs"): 4, ("café table", "legs"): 3}, "'animal'"),
+        ("title_wide.csv", WINGS, "line 1, as a title"),
+        ("two_title_rows.csv", WINGS, "lines 1 to 2, as a title"),
+        ("units.csv", LEGS, "'legs'"),
+        ("sparql.json", {("Mars", "moons"): 2, ("Earth", "moons"): 1}, "'planetLabel'"),
+        ("hidden_old_sheet.xlsx", LEGS, "the sheet 'Data'"),
+        ("total_avg.csv", LEGS, "rows 'Total', 'Average', as totals"),
+        ("subtotal.csv", LEGS | {("dog", "legs"): 4}, "'Mammals Total', 'Birds Total'"),
+        ("total_col.csv", WINGS, "column 'Total', as totals"),
+        ("sno.csv", LEGS, "column 'S.No', as identifiers"),
+        ("foot_row.csv", LEGS, "line 5, as a footnote"),
+        ("foot_name.csv", LEGS | {("cat", "eyes"): 2, ("hen", "eyes"): 2}, "'cat*' as 'cat'"),
+        ("leg_legs.csv", LEGS, "'leg' as 'legs'"),
+        (
+            "query_export.csv",
+            {("Northwick", "population"): 85038, ("Southwick", "population"): 62675},
+            "from the column 'townLabel'",
+        ),
+        ("underscores.csv", {("cat", "front legs"): 2, ("ant", "front legs"): 2}, "'front_legs'"),
+    ],
+)
+def test_a_table_is_read_and_says_how(file, expected, note, cli):
+    assert values(earcore.load_kb(CASES / file)) == expected
+    assert note in cli("kb", CASES / file).stdout
+    assert note in cli("run", CASES / file, "-m", "baseline:majority").stderr
+
+
+def test_the_names_may_come_last():
+    assert earcore.load_kb(CASES / "names_last.csv").subjects[0] == "bicycle"
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows():
+    assert values(earcore.load_kb(CASES / "merged_count.xlsx", blank="zero"))["dog", "legs"] == 4
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [("two_sheets.xlsx", "'Mammals', 'Birds'"), ("case_w.csv", "'Turkey' and 'turkey'")],
+)
+def test_two_likely_readings_are_both_named(file, message):
+    with pytest.raises(InputError, match=message):
+        earcore.load_kb(CASES / file)
+
+
+def test_names_that_differ_in_case_are_merged_or_kept_as_told():
+    merged, apart = (earcore.load_kb(CASES / "case_w.csv", similar=s) for s in ("merge", "keep"))
+    assert (len(merged.subjects), len(apart.subjects)) == (2, 4)
+    assert "'Turkey' as 'turkey'" in merged.notes[0]
+    kb = loaded("subject,element,count\ncat,legs,4\nCat,eyes,2\nhen,legs,2\nhen,eyes,2")
+    assert (len(kb.subjects), kb.inferred_zeros) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Zoo,2024,draft\nanimal,legs,wings\ncat,4,0\nhen,2,2", WINGS),
+        (",Limbs,\nanimal,legs,wings\ncat,4,0\nhen,2,2", WINGS),
+        ("Legs of animals\n\n,legs\ncat,4\nhen,2", LEGS),
+        ("animal,legs\ncat,four\nhen,2", LEGS),
+        ("Item,animal,legs\n1,cat,4\n2,hen,2", LEGS),
+        (",animal,legs\n0,cat,4\n1,hen,2", LEGS),
+        ("code,animal,legs\nFC,cat,4\nGG,hen,2", LEGS),
+        ("kind,animal,legs\npet,cat,4\npet,hen,2", LEGS),
+        ("latin,name,legs\nFelis catus,cat,4\nGallus gallus,hen,2", LEGS),
+        ("animal,legs,wings,Total limbs,\ncat,4,0,4,\nhen,2,2,4,", WINGS),
+        ("animal,legs\nTotal,6\ncat,4\nhen,2", LEGS),
+        ("animal,legs\ncat,4\nhen,2\nAll animals,6", LEGS),
+        ("subject,element,count\ncat,legs,4\nhen,legs,2\nTotal,legs,6", LEGS),
+        ("animal,legs\ncat†,4\nhen[a],2\n† a pet\n[a] or a rooster", LEGS),
+        ("animal,legs\ncat,4\nhen,2\n\nCounted by us last May", LEGS),
+        ("animal,legs,wings\ncat,4 legs,0 wings\nhen,two legs,2 wings", WINGS),
+        ("subject,element,count\ncat,legs,4\nhens,legs,2\nhen,wings,2\ncat,wing,0", WINGS),
+        ("animal,hindLegs\npolar_bear,2", {("polar bear", "hind legs"): 2}),
+        ("peak,height\n,(km)\nK2,8.6", {("K2", "height"): 8.6}),
+        (
+            "protons,name\n1,hydrogen\n2,helium",
+            {("hydrogen", "protons"): 1, ("helium", "protons"): 2},
+        ),
+        (
+            "film,seats\nAll About Eve,5\nWorld War Z,3\nUp,4",
+            {("All About Eve", "seats"): 5, ("World War Z", "seats"): 3, ("Up", "seats"): 4},
+        ),
+    ],
+)
+def test_others_of_each_kind(text, expected):
+    assert values(loaded(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "country,capital,area (km²)\nPeru,Lima,9\nChile,Santiago,7",
+            "'country' or under 'capital'",
+        ),
+        ("animal,part,number\ncat,legs,4\ncat,eyes,2\nhen,legs,2", "subject, element and value"),
+        ("animal,legs\ncat,4\nhen,2\nTotal,7", "line 4, under legs: 'Total' may be a subject"),
+        ("animal,legs\ncat,4\nhen,2\nTotal,6\ndog,x\nfox,4\nelk,4", "line 5, under legs"),
+        ("cat,4\nhen,2", "no header"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_the_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        loaded(text)
+
+
+def test_a_singular_and_a_plural_that_one_subject_has_stay_apart():
+    kb = earcore.load_kb(
+        {"bar": {"glass": 1, "glasses": 9}, "bed": {"pins": 2}, "wood": {"pines": 7}}
+    )
+    assert len(kb.elements) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *((name, "cp1252") for name in ("España", "naïve", "Tromsø", "Côte d\u2019Ivoire", "Zoë")),
+        ("кошка", "cp1251"),
+        ("にわとり", "cp932"),
+        ("Łódź", "utf-16"),
+    ],
+)
+def test_encodings(name, encoding):
+    assert loaded(f"name,legs\n{name},4\n", encoding).subjects.item() == name
+
+
+def test_an_accent_far_down_a_file_is_decoded():
+    rows = "".join(f"s{i},4\n" for i in range(40_000))
+    assert loaded(f"name,legs\n{rows}étui,4\n").subjects[-1] == "étui"
+
+
+def test_records_inside_a_services_answer_are_read():
+    records = [{"animal": "cat", "legs": 4}, {"animal": "hen", "legs": 2}]
+    Path("kb.json").write_text(json.dumps({"meta": {"rows": 2}, "data": {"items": records}}))
+    assert values(earcore.load_kb("kb.json")) == LEGS
+
+
+def test_a_sheet_of_notes_is_passed_over_and_named():
+    with xlsxwriter.Workbook("kb.xlsx") as book:
+        notes, data = book.add_worksheet("About"), book.add_worksheet("Data")
+        for at, row in enumerate([("Author", "Us"), ("Topic", "Legs")]):
+            notes.write_row(at, 0, row)
+        for at, row in enumerate([("animal", "legs"), ("cat", 4), ("hen", 2)]):
+            data.write_row(at, 0, row)
+    assert earcore.load_kb("kb.xlsx").notes[0] == "Read the sheet 'Data', and not 'About'."
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "json", "jsonl"])
+def test_an_empty_reply_is_missing_in_every_format(kb, suffix):
+    facts = earcore.load_kb(kb).facts().with_columns(reply=pl.col("count").cast(pl.String))
+    replies = pl.Series("reply", ["", None, " ", *["less"] * 14])
+    writer = {"xlsx": "excel", "jsonl": "ndjson"}.get(suffix, suffix)
+    getattr(earcore.expand(kb).with_columns(replies), f"write_{writer}")(f"quads.{suffix}")
+    (run,) = earcore.score_replies(facts, f"quads.{suffix}")
+    assert (run.missing, run.scores["n"][0]) == (3, 14)
+
+
+@pytest.mark.parametrize("reply", [None, ["4"], {"content": "4"}])
+def test_a_reply_that_is_no_text_is_refused(reply):
+    rows = [{"subject": s, "element": e, "count": n, "reply": reply} for (s, e), n in LEGS.items()]
+    Path("facts.json").write_text(json.dumps(rows))
+    quads = earcore.expand({"cat": {"legs": 4}, "hen": {"legs": 2}}).with_columns(
+        reply=pl.lit("more")
+    )
+    for facts in ["facts.json", rows, pl.DataFrame(rows)] if reply else [CASES / "obj_facts.jsonl"]:
+        with pytest.raises(InputError, match="reply holds lists or objects"):
+            earcore.score_replies(facts, quads)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["constructor", "__proto__", "toString", "a\uffffb"])
+def test_any_name_can_be_reported(name, cli):
+    text = (CASES / "proto.csv").read_text().replace("constructor", name)
+    Path("kb.csv").write_text(f"{text}{name},{name},1\n", "utf-8")
+    model = earcore.load_model(lambda prompts: ["3\uffff"] * len(prompts), name=name)
+    earcore.probe("kb.csv", model, out="run")
+    assert cli("report", "run", "--figures", "figures", "--figure-format", "png").returncode == 0
+
+
+@pytest.mark.slow
+def test_a_table_of_50_000_columns_is_read():
+    rows = [["name", *(f"part{i}s" for i in range(50_000))], *([s, *"7" * 50_000] for s in "ab")]
+    assert len(loaded("\n".join(map(",".join, rows))).listed) == 100_000
+
+
+def test_long_names_count_towards_the_memory_that_a_run_needs(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"available": 3e9}))
+    kb = {f"{i:0500}": {"e" * 499 + "s": 1 + i % 9} for i in range(1414)}
+    with pytest.raises(TooLargeError, match="memory"):
+        earcore.probe(kb, "baseline:random")
+
+
+@pytest.mark.parametrize("damage", ["quads.parquet", "facts.parquet", "scores.parquet"])
+def test_a_damaged_run_is_rebuilt_from_the_store(ask, service, damage):
+    first = ask(out="run")
+    calls, leftover = len(service.bodies), Path("run", f".{'0' * 32}.part")
+    Path("run", damage).write_bytes(b"PAR1 and nothing else")
+    leftover.write_bytes(b"half")
+    assert ask(out="run").scores.equals(first.scores)
+    assert (len(service.bodies), leftover.exists()) == (calls, False)
+    assert pl.read_parquet(Path("run", damage)).height
+
+
+def test_a_damaged_manifest_comes_with_advice(ask):
+    ask(out="run")
+    Path("run/manifest.json").write_text("{")
+    with pytest.raises(InputError, match="delete the folder"):
+        ask(out="run")
