@@ -235,3 +235,10 @@ def test_a_damaged_manifest_comes_with_advice(ask):
     Path("run/manifest.json").write_text("{")
     with pytest.raises(InputError, match="delete the folder"):
         ask(out="run")
+
+
+def test_a_last_pair_that_begins_like_a_footnote_is_kept():
+    Path("pairs.csv").write_text(
+        "premise,hypothesis,label\nGo.,He went.,neutral\nNote: it rose.,It rose.,entailment\n"
+    )
+    assert len(earcore.nli.read_pairs("pairs.csv")) == 2

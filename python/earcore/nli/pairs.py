@@ -100,8 +100,12 @@ def read_texts(
         source = {name: [pair[i] for pair in source] for i, name in enumerate(TEXTS)}
     needed, chosen = [*TEXTS, *also], _chosen_columns(options.get("columns"))
     hints = Hints([*needed, *ALIASES, *chosen.values()])
-    table = _ragged_snli(source) or open_table(source, "the table of pairs", hints)
-    table = with_columns(_renamed(table, chosen, is_main), needed, ALIASES)
+    table = _ragged_snli(source) or open_table(source, "the table of pairs", hints).told()
+    table = _renamed(table, chosen, is_main)
+    try:
+        table = with_columns(table, needed, ALIASES)
+    except InputError as error:
+        raise InputError(f"{error}. Name your own as in --columns premise=text") from None
     texts = [as_text(table, name) for name in TEXTS]
     if table.lines is not None:
         texts = [text.str.strip_chars() for text in texts]

@@ -91,11 +91,9 @@ def _footnotes(grid: pl.DataFrame) -> int:
     last = grid.tail(MOST_FOOTNOTES).with_columns(follows_gap=pl.col("index").diff() > 1)[1:]
     for rows, (cells, follows_gap) in enumerate(reversed(last["cells", "follows_gap"].rows()), 1):
         first, *others = (cell for cell in cells if cell.strip())
-        if _FOOTNOTE.match(first) and not any(own.strip().isdecimal() for own in others):
-            count = rows
-        elif others:
+        if others and not _FOOTNOTE.fullmatch(first.strip()):
             break
-        elif follows_gap and _SENTENCE.search(first):
+        if _FOOTNOTE.match(first) or (follows_gap and _SENTENCE.search(first)):
             count = rows
     return count
 

@@ -55,7 +55,7 @@ def read_table(
 ) -> Table:
     """A table that has the `needed` columns, in any letter case or under one of their aliases."""
     hints = Hints([*needed, *(aliases or ())])
-    return with_columns(open_table(source, what, hints), needed, aliases)
+    return with_columns(open_table(source, what, hints).told(), needed, aliases)
 
 
 def scan_table(source: TableSource, wanted: Sequence[str]) -> pl.LazyFrame | None:

@@ -8,6 +8,7 @@ from typing import NoReturn, Self
 import polars as pl
 
 from earcore.core.errors import InputError
+from earcore.core.progress import tell
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 FORMULA_START = r"[=+\-@\t\r]"
@@ -33,6 +34,12 @@ class Table:
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
+
+    def told(self) -> Self:
+        """After showing its notes to the user."""
+        for note in self.notes:
+            tell(f"{self.source}: {note}")
+        return replace(self, notes=()) if self.notes else self
 
     def filter(self, is_kept: pl.Series) -> Self:
         """Messages still name each row's place in the whole table."""
