@@ -17,7 +17,7 @@ from earcore.core.schema import QUAD_NAMES
 
 KB = earcore.load_kb({"cat {x}": {"legs": 4}, "car": {"wheels": 4}})
 KINDS = [
-    *((kind, {}) for kind in ("count", "measure", "year", "relation", "yes_no")),
+    *((kind, {}) for kind in ("count", "measure", "year", "relation", "order", "yes_no")),
     ("measure", {"unit": "m"}),
     ("relation", {"answers": {"less": ["{subject_a}", "yes", "A"], "more": ["{subject_b}", "no"]}}),
 ]
@@ -28,6 +28,7 @@ trillion dozen pair twice half Answer: answer is User 1: boxed <mask> <think> </
 <answer> </answer> it's n't cat legs car wheels How many number between least so but because
 correct word Greater FEWER? Is What exceeds Note: \\boxed{ \\times 10^3 ± ft m km² BC born
 1812 May Wait, Final both each total first older Yes, later ~~ ```thinking
+hen largest (smallest) followed tied swap gives million sum
 """
 WORDS = VOCABULARY.split()
 SIGNS = [
@@ -98,12 +99,15 @@ def fuzz_canonicaliser(seed):
         for text in sentences
     ]
     for kind, options in KINDS:
-        reader = partial(earcore.canonicalise, kind=kind, spans=True, **options)
-        read = reader(replies, sentences=sentences)
-        assert (read["answer"].is_not_null() == (read["status"] == "ok")).all(), seed
-        assert (read["span_start"] < read["span_end"]).all(), seed
-        assert read.reverse().equals(reader(replies[::-1], sentences=sentences[::-1])), seed
-        names = {name: draws.choices([*WORDS, soup()], k=len(replies)) for name in QUAD_NAMES}
+        # An order can only be read with its subjects' names.
+        if kind != "order":
+            reader = partial(earcore.canonicalise, kind=kind, spans=True, **options)
+            read = reader(replies, sentences=sentences)
+            assert (read["answer"].is_not_null() == (read["status"] == "ok")).all(), seed
+            assert (read["span_start"] < read["span_end"]).all(), seed
+            assert read.reverse().equals(reader(replies[::-1], sentences=sentences[::-1])), seed
+        columns = [*QUAD_NAMES, *["subject_c"] * (kind == "order")]
+        names = {name: draws.choices([*WORDS, soup()], k=len(replies)) for name in columns}
         probes = pl.DataFrame({"reply": replies, "sentence": sentences, **names})
         for status in ("ok", "truncated"):
             named = read_answers(probes.with_columns(status=pl.lit(status)), kind, **options)

@@ -1,7 +1,19 @@
 """Premises of many kinds, model-written. The gate should withhold what stands in «these marks»."""
 
 KEPT_WHOLE = [
+    # Offers, decisions and terse claims
+    "Enjoy free delivery on orders over $30.",
+    "Please find attached the signed contract.",
+    "Decision: go with the cheaper supplier.",
+    "- [x] Rotate the keys",
+    "Worst meal ever.",
+    "Q2 sales up 8%, costs flat",
+    "No returns after 14 days.",
     # Answered questions
+    "Can I pause my plan? Anytime, from the settings page.",
+    "Does noise harm sleep? We find that it does, in 300 adults.",
+    "Ana: Can you send the file?\nBo: Just sent it.",
+    "Can I change my meal? Open the app and tap Meals.",
     "Is parking included? Yes.",
     "Does the hotel allow dogs? No, it does not.",
     "Can I pay by card? Of course.",
@@ -86,6 +98,7 @@ KEPT_WHOLE = [
 ]
 
 PARTLY_WITHHELD = [
+    "My battery is swollen, «is that covered by the warranty?»",
     "«Do not cross the bridge;» it was damaged in the storm.",
     "«Use the side door» because the main entrance is closed.",
     "«Please update your card,» as your last payment was declined.",

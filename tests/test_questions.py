@@ -243,7 +243,7 @@ def test_runs_are_saved_merged_compared_and_reported(question, capsys):
     model = earcore.load_model(function, name="misinformed")
     options = {"question": question, "sample": 48, "both_orders": True, "repeats": 2}
     run, control, _ = earcore.probe_all(kb, [model], ["question", "control", "reason"], **options)
-    assert re.search(r"Told (both|all) values", capsys.readouterr().out)
+    assert re.search(r"Told (both|all three) values", capsys.readouterr().out)
     run.save("run")
     assert earcore.open_run("run").reread().scores.equals(run.scores)
     shards = [earcore.probe(kb, model, shard=f"{i}/2", quiet=True, **options) for i in range(2)]

@@ -242,3 +242,61 @@ def test_a_last_pair_that_begins_like_a_footnote_is_kept():
         "premise,hypothesis,label\nGo.,He went.,neutral\nNote: it rose.,It rose.,entailment\n"
     )
     assert len(earcore.nli.read_pairs("pairs.csv")) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("river,length (km)\nNile,6650¹\nRhine,1.2x10³", {}, {"Nile": 6650, "Rhine": 1200}),
+        ("animal,legs\ncat,4¹\nhen,2[a]", {}, {"cat": 4, "hen": 2}),
+        ("Population (thousands)\nRegion,Population\nWales,3107", {}, {"Wales": 3_107_000}),
+        ("Units: thousands\nRegion,Population\nWales,3107", {}, {"Wales": 3_107_000}),
+        ("(c) 2020\nRegion,Population\nWales,3107", {}, {"Wales": 3107}),
+        ("river,length\nunit,km\nNile,6650\nRhine,1233", {}, {"Nile": 6650, "Rhine": 1233}),
+        ("Player,Height\nAl,6 ft 9 in\nBo,6'2\"", {}, {"Al": 81, "Bo": 74}),
+        ("Title,Pages\n1984,328\nEmma,474\n2666,912", {}, {"1984": 328, "Emma": 474, "2666": 912}),
+        ("town,elevation (m)\nAa,12\nBb,-9999", {}, {"Aa": 12, "Bb": None}),
+        ("| animal | legs |\n|---|---|\n| cat | 4 |\n| hen | 2 |", {}, {"cat": 4, "hen": 2}),
+        ("Tier,legs\ncat,4\nhen,2\nInsgesamt,6", {}, {"cat": 4, "hen": 2}),
+        ("subject,element,count\ncat,legs,4\nbee,Leg,6", {}, {"cat": 4, "bee": 6}),
+        ("subject,element,count\ncat,feet,4\nsnail,foot,1", {}, {"cat": 4, "snail": 1}),
+        ("part,cat,hen\nlegs,4,2", {"subjects_in": "columns"}, {"cat": 4, "hen": 2}),
+        ("Land,2022\nPeru,34000000", {"columns": {"2022": "population"}}, {"Peru": 34e6}),
+        (
+            "animal,legs,,vehicle,wheels\ncat,4,,car,4\nbee,6,,bike,2",
+            {"subject": "animal"},
+            {"cat": 4, "bee": 6},
+        ),
+    ],
+)
+def test_a_table_of_one_element(text, options, expected):
+    kb = loaded(text, **options)
+    assert len(kb.elements) == 1
+    assert {subject: value for (subject, _), value in values(kb).items()} == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("Player,Club,Goals\nAl,Ajax,4\nAl,Inter,8\nBo,Roma,3\nCy,Lyon,1", {}, "'Player' or"),
+        ("Peak,Land,Height (m)\nK2,Pakistan,8611\n,Nepal,7000\nEiger,Swiss,3967", {}, "'Peak' or"),
+        ("Land,2022\nPeru,34000000", {"subject": 0, "columns": {1: "population"}}, "may head"),
+        ("Land,Population\nMalta,542051\nSpain,48085361 b", {}, "a flag or a scale"),
+        (",Area (km²),\nCountry,Land,Water\nPeru,9996,5220\nChile,3812,1290", {}, "says 'km²'"),
+        ("Name,Height,,Floors\n,m,ft,\nTall,828,2717,163", {}, "two columns of height"),
+        ("Peak,First ascent\nK2,1954\nEiger,1858\nDenali,1913\nFuji,663", {}, "years or exact"),
+        ("part,cat,hen\nlegs,4,2\nwings,0,2", {}, 'subjects_in="columns"'),
+    ],
+)
+def test_a_table_with_two_readings_is_refused(text, options, cause):
+    with pytest.raises(InputError, match=cause):
+        loaded(text, **options)
+
+
+def test_formulas_that_were_never_computed_are_no_zeros():
+    with xlsxwriter.Workbook("new.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([("animal", "pairs", "legs"), ("cat", 2, "=B2*2")]):
+            sheet.write_row(at, 0, row)
+    with pytest.raises(InputError, match="line 2, under legs: no formula"):
+        earcore.load_kb("new.xlsx")

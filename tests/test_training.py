@@ -112,3 +112,16 @@ def test_trl_trains_on_the_file_and_calls_the_reward(cli):
     rewarded = trl.GRPOTrainer(tiny("llama", tokenizer), earcore.reward, config, **common)
     rewarded.train()
     assert rewarded.state.log_history[0]["rewards/reward/mean"] == 0
+
+
+def test_a_difference_is_written_as_people_would():
+    base = {"Aland": {"literacy (%)": 97.1}, "Beland": {"literacy (%)": 94.5}}
+    chat = earcore.as_chat(earcore.expand(base, question="difference"), base)
+    assert chat["completion"][0][0]["content"] == "2.6"
+
+
+def test_a_name_that_is_a_number_and_content_in_parts_are_rewarded():
+    base = {"1984": {"pages": 500}, "Emma": {"pages": 474}, "Dune": {"pages": 412}}
+    check = earcore.as_chat(earcore.expand(base, question="order"), base)["check"].to_list()
+    parts = [{"role": "assistant", "content": [{"type": "text", "text": "Dune, Emma, 1984"}]}]
+    assert earcore.reward([parts, "1984, Emma, Dune"], check * 2) == [1, 0]

@@ -2,6 +2,8 @@ from typing import Protocol, TypeAlias, final
 
 from polars import Series
 
+UNCOMPUTED: str
+
 class ArrowArray(Protocol):
     def __arrow_c_array__(
         self, requested_schema: object | None = None

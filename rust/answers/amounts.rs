@@ -44,6 +44,8 @@ pub struct Amounts<'a> {
     owners: Owners<'a>,
     /// The byte at which the last amount starts, if it was in other units.
     converted: Option<usize>,
+    /// Whether a small number may be in the millions that the reply speaks of elsewhere.
+    may_imply_scale: bool,
 }
 
 impl<'a> Amounts<'a> {
@@ -53,6 +55,8 @@ impl<'a> Amounts<'a> {
             units,
             owners: Owners::new(probe, units.is_some(), reply),
             converted: None,
+            may_imply_scale: reply.text.contains("illions")
+                || (probe.has_two_facts() && reply.text.contains("illion")),
         }
     }
 
@@ -94,7 +98,14 @@ impl<'a> Amounts<'a> {
             return None;
         }
         match self.units {
-            Some(units) => measure::at(sentence, i, self.probe, units),
+            Some(units) => measure::at(sentence, i, self.probe, units).map(|mut amount| {
+                let is_small =
+                    matches!(amount.reading, Reading::Value(v) if v != 0.0 && v.abs() < 1e3);
+                if self.may_imply_scale && is_small && amount.noun == Noun::Unsaid {
+                    amount.reading = Reading::Nothing;
+                }
+                amount
+            }),
             None => count::at(sentence, i, self.probe),
         }
     }
@@ -197,7 +208,8 @@ impl<'a> Amounts<'a> {
         let is_total = is_called_total || is_result(sentence, start);
         // `4 more legs than a dog`
         let is_more = sentence.is(amount.end, LESS | MORE)
-            && !sentence.is(amount.end, OF_TIME | POSITION | SYMBOL);
+            && (!sentence.is(amount.end, OF_TIME | POSITION | SYMBOL)
+                || sentence.is(amount.end + 1, THAN));
         // `17 years after Keats`
         let is_later = self.probe.has_two_facts()
             && sentence.is(amount.end, TIME)

@@ -3,7 +3,7 @@
 use super::lexicon::*;
 use super::sentences::{REACH, Sentence};
 
-/// Whether the sign at `i` is arithmetic. A dash or a slash is only if an `=` follows.
+/// Whether the sign at `i` is arithmetic. A dash or a slash is only if a result follows.
 fn is_operator(sentence: &Sentence, i: usize) -> bool {
     if sentence.is(i, OPERATOR) {
         return match sentence.text_of(i) {
@@ -16,7 +16,14 @@ fn is_operator(sentence: &Sentence, i: usize) -> bool {
     sentence.is(i, DASH | HYPHEN | SLASH)
         && sentence.follows(i, NUMBER | CLOSE | NAME | PLAIN)
         && sentence.is(i + 1, NUMBER | OPEN)
-        && sentence.any(i + 2..i + 8, EQUALS)
+        && (sentence.any(i + 2..i + 8, EQUALS)
+            || (i + 2..i + 4).any(|verb| {
+                yields(sentence, verb) && sentence.is(sentence.skip(verb + 1, LIGHT), NUMBER)
+            }))
+}
+
+fn yields(sentence: &Sentence, i: usize) -> bool {
+    sentence.is(i, EQUALS | IS) || sentence.spells(i, &["gives", "leaves", "yields"])
 }
 
 /// Whether the number at `start..end` is added, multiplied or the like.
@@ -68,7 +75,8 @@ fn is_term(sentence: &Sentence, start: usize, end: usize) -> bool {
 /// Whether the number at `i` is what some arithmetic comes to.
 pub fn is_result(sentence: &Sentence, i: usize) -> bool {
     let link = sentence.skip_back(i, LIGHT | TO);
-    sentence.follows(link, EQUALS | IS)
+    link > 0
+        && yields(sentence, link - 1)
         && (terms_start(sentence, link - 1).is_some_and(|of| sentence.any(of..link, AND))
             || (sentence.clause_start(link - 1).saturating_sub(3)..link)
                 .any(|i| is_operator(sentence, i)))

@@ -84,11 +84,12 @@ fn is_whole(value: f64) -> bool {
     value.fract() == 0.0 && value.abs() < LARGEST
 }
 
-/// `in 2023`, `as of 2023`.
+/// `in 2023`, `as of 2023`, `the same year, 2023`.
 fn is_date(sentence: &Sentence, i: usize) -> bool {
     year::looks_like_year(sentence, i)
         && (sentence.is_governed_by(i, PREPOSITION | MONTH)
-            || (sentence.follows(i, OF) && sentence.follows(i - 1, AS)))
+            || (sentence.follows(i, OF) && sentence.follows(i - 1, AS))
+            || sentence.spells_before(sentence.skip_back(i, COMMA | OPEN), &["year"]))
 }
 
 /// To say that a count `does not make sense` denies the element, which is how the paper reads it.

@@ -134,9 +134,10 @@ pub fn add_cues(sentence: &Sentence, is_first: bool, cues: &mut Vec<(usize, Cue)
     }
 }
 
-/// `I take that back`, `make that four`.
+/// `I take that back`, `make that four`, `no, swap the first two`.
 fn takes_back(sentence: &Sentence, i: usize) -> bool {
     (sentence.spells(i, &["take"]) && sentence.spells(i + 2, &["back"]))
+        || (sentence.spells(i, &["swap"]) && sentence.clause_start(i) == i)
         || (sentence.spells(i, &["make"])
             && sentence.spells(i + 1, &["that"])
             && sentence.clause_start(i) == i)

@@ -48,7 +48,7 @@ pub use units::{Conversion, Units};
 pub use wording::Table;
 
 use candidate::Candidate;
-use lexicon::{ENCLOSED, NUMBER};
+use lexicon::{DIGITS, ENCLOSED, NUMBER, STOP};
 use passage::Passage;
 use probe::Probe;
 use std::ops::Range;
@@ -120,6 +120,10 @@ impl<'a> Reader<'a> {
             is_cut_off,
         };
         let offers = passage.offers(0, &mut self.words);
+        if let Some(span) = lists_numbers(&self.words) {
+            let reading = Reading::Conflict;
+            return Answer { reading, span };
+        }
         let is_committed = |answer: &Candidate| {
             offers.is_committed_to(answer) && passage.is_complete(answer, &self.words)
         };
@@ -134,6 +138,16 @@ impl<'a> Reader<'a> {
             },
         }
     }
+}
+
+/// The span of a reply that is nothing but a row of different numbers, such as `6 7 8`.
+fn lists_numbers(words: &[Word]) -> Option<Range<usize>> {
+    let mut said = words.iter().filter(|word| !word.is(STOP));
+    let (first, last) = (said.next()?, said.clone().next_back()?);
+    let is_list = said.clone().nth(1).is_some()
+        && first.is(DIGITS)
+        && said.clone().all(|word| word.is(DIGITS));
+    (is_list && said.any(|word| word.value != first.value)).then_some(first.start..last.end)
 }
 
 /// Calls `note` with the text after each number, which may be a unit.

@@ -227,7 +227,8 @@ impl Reply<'_> {
         match word.is(NUMBER | YES | NO) {
             true if word.is(NUMBER) => {
                 !previous.is_some_and(|word| {
-                    word.is(PREPOSITION | HAVE | MONTH | COMMA) && !is_subject
+                    (word.is(PREPOSITION | HAVE | MONTH) || word.is(COMMA) && !self.may_be_answer)
+                        && !is_subject
                         || word.spells(&["in"])
                 }) && (is_subject || self.may_be_answer)
             }

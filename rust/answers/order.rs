@@ -37,6 +37,16 @@ enum Direction {
     Unclear,
 }
 
+impl Direction {
+    fn opposite(self) -> Self {
+        match self {
+            Self::Up => Self::Down,
+            Self::Down => Self::Up,
+            Self::Unclear => Self::Unclear,
+        }
+    }
+}
+
 struct Mention {
     subject: Names,
     words: Range<usize>,
@@ -164,7 +174,9 @@ impl<'a> Orders<'a> {
             _ if sentence.any(i + 1..i + 5, TO) || sentence.any(i + 1..i + 3, IS | HAVE) => {
                 self.starting_with(sentence, i)
             }
-            _ if sentence.spells(i + 1, &["first"]) => self.starting_with(sentence, i),
+            _ if (i + 1..i + 3).any(|next| sentence.spells(next, &["first"])) => {
+                self.starting_with(sentence, i)
+            }
             _ => None,
         };
         words.rev().find_map(stated)
@@ -186,6 +198,21 @@ impl<'a> Orders<'a> {
         }
     }
 
+    /// The direction of a list that starts with `Brazil (largest)` or `Brazil: most populous`.
+    fn label(&self, sentence: &Sentence, item: &Mention) -> Option<Direction> {
+        let open = Some(item.words.end).filter(|&i| sentence.is(i, OPEN | COLON | DASH))?;
+        let remark = open + 1..(open + 1..open + 6).find(|&i| {
+            sentence.is(i, CLOSE) || i >= sentence.len() || sentence.names(i) & SUBJECTS != 0
+        })?;
+        let is_qualified = |i: usize| {
+            sentence.is(i, THAN | TO | NOT) || sentence.spells(i, &["second", "next", "at"])
+        };
+        remark
+            .clone()
+            .find_map(|i| self.starting_with(sentence, i))
+            .filter(|_| !remark.clone().any(is_qualified))
+    }
+
     fn candidate(&self, sentence: &Sentence, list: [&Mention; 3], lead: Lead) -> Candidate {
         let [a, b, c] = list;
         let gaps = [a.words.end..b.words.start, b.words.end..c.words.start];
@@ -195,11 +222,16 @@ impl<'a> Orders<'a> {
         .filter(|_| is_followed_by(sentence, gaps[0].clone()));
         let signs = [(a, b), (b, c)].map(|(from, to)| sign_between(sentence, from, to));
         let tail = c.words.end..sentence.len().min(c.words.end + 2 * LONGEST_REMARK);
+        let has_tie = (a.words.end..tail.end).any(|i| sentence.spells(i, &["tie", "tied"]));
         let after = self.direction(sentence, tail).filter(|_| ranked.is_none());
-        let stated = [signs[0], signs[1], ranked, lead.direction, after];
+        let labelled = self
+            .label(sentence, a)
+            .or(self.label(sentence, c).map(Direction::opposite));
+        let stated = [signs[0], signs[1], ranked, labelled, lead.direction, after];
         let mut directions = stated.into_iter().flatten();
         let direction = directions.next().unwrap_or(Direction::Up);
         let reading = match direction {
+            _ if has_tie => Reading::Nothing,
             _ if directions.any(|other| other != direction) => Reading::Conflict,
             Direction::Up => position([a, b, c]),
             Direction::Down => position([c, b, a]),

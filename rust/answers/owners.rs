@@ -135,6 +135,10 @@ impl<'a> Lead<'a> {
             || Side::named_by(sentence.names_in(end..sentence.clause_end(end)) & ELEMENTS).is_some()
             || (sentence.spells(self.words.start, &["it"]) && self.verb.is_some())
             || sentence.any(self.words.clone(), EACH | BOTH)
+            // `K2, which stands at`
+            || (sentence.is(self.words.start, RELATIVE)
+                && sentence.names(self.words.start.saturating_sub(2)) & SUBJECTS != 0
+                && !sentence.any(self.words.clone(), TOTAL | HAVE | EQUALS | IS))
     }
 }
 
@@ -181,7 +185,10 @@ impl<'a> Owners<'a> {
         if lead.is_of_each_part() && !is_total {
             return Owner::Part;
         }
-        if probe.knows(ELEMENTS) && lead.counts_something_else() {
+        // `12% of the continent's 435 million`
+        let is_whole = lead.any(|i| sentence.is(i, PERCENT) && sentence.is(i + 1, OF))
+            && !lead.any(|i| i + 3 >= number.start && sentence.is(i, IS | EQUALS));
+        if is_whole || (probe.knows(ELEMENTS) && lead.counts_something_else()) {
             return Owner::Stranger;
         }
         let is_variant = |i: usize| sentence.is(i, VARIANT) && !sentence.is(i, NAME);

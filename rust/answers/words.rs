@@ -222,7 +222,9 @@ impl<'a> Cutter<'a> {
         let [.., before, word] = self.words[..] else {
             return self.follows(ABBREVIATION);
         };
-        let is_initial = word.is(CAPITAL) && word.end == word.start + 1;
+        // Also the `b.` of `(b. 1812)`.
+        let is_initial =
+            (word.is(CAPITAL) || before.is(OPEN) && !word.is(NUMBER)) && word.end == word.start + 1;
         let is_dotted =
             self.text[word.start..word.end].contains('.') && !word.is(NUMBER | ENCLOSED);
         let goes_on = !self

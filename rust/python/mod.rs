@@ -33,4 +33,6 @@ mod _core {
     use super::tuples::Tuples;
     #[pymodule_export]
     use super::workbooks::sheets;
+    #[pymodule_export]
+    const UNCOMPUTED: &str = super::workbooks::UNCOMPUTED;
 }

@@ -1,13 +1,16 @@
 //! Excel and OpenDocument workbooks. calamine's Python wrappers either turn a formula's error
 //! into a blank cell, which may count as 0, or need pyarrow to report it.
 
-use calamine::{Data, Dimensions, Reader, SheetVisible, Sheets, open_workbook_auto};
+use calamine::{Data, Dimensions, Range, Reader, SheetVisible, Sheets, open_workbook_auto};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use std::path::PathBuf;
 
 /// A sheet's name, the number of its first row from 0, and its rows of cells as text.
 type Sheet = (String, u32, Vec<Vec<String>>);
+
+/// It starts like a figure, so that its column is read and refused, and not left out as text.
+pub const UNCOMPUTED: &str = "0 from a formula";
 
 /// The visible sheets, and a hidden one if it is the one `named`.
 #[pyfunction]
@@ -23,6 +26,9 @@ pub fn sheets(path: PathBuf, named: Option<&str>) -> PyResult<Vec<Sheet>> {
             .rows()
             .map(|row| row.iter().map(text).collect())
             .collect();
+        if let Ok(formulas) = book.worksheet_formula(&name) {
+            mark_uncomputed(&mut rows, start, &formulas);
+        }
         let merged = match &mut book {
             Sheets::Xlsx(book) => book.merge_cells_by_sheet_name(&name).ok(),
             Sheets::Xls(book) => book.merge_cells_by_sheet_name(&name).ok(),
@@ -38,6 +44,23 @@ pub fn sheets(path: PathBuf, named: Option<&str>) -> PyResult<Vec<Sheet>> {
         .map(|sheet| sheet.name)
         .map(read)
         .collect()
+}
+
+/// A program that writes formulas leaves each a 0 or nothing, until a spreadsheet computes them.
+fn mark_uncomputed(rows: &mut [Vec<String>], (top, left): (u32, u32), formulas: &Range<String>) {
+    let (first_row, first_column) = formulas.start().unwrap_or_default();
+    let place = |(row, column, _): (usize, usize, &String)| {
+        let row = (row + first_row as usize).checked_sub(top as usize)?;
+        let column = (column + first_column as usize).checked_sub(left as usize)?;
+        rows.get(row)?.get(column).map(|_| (row, column))
+    };
+    let places: Vec<_> = formulas.used_cells().filter_map(place).collect();
+    let is_unset = |&(row, column): &(usize, usize)| matches!(&*rows[row][column], "0" | "");
+    if places.iter().all(is_unset) {
+        for (row, column) in places {
+            rows[row][column] = UNCOMPUTED.to_owned();
+        }
+    }
 }
 
 /// A cell that is merged over several rows holds its value for each of them.

@@ -45,7 +45,8 @@ def main() -> None:
 def _with_flags(message: str) -> str:
     """Rewrite the keywords of `load_kb` in a message as command-line options."""
     message = re.sub(r', columns=\{(\d+): "(\w+)"\}', r" --columns \1=\2", message)
-    message = re.sub(r' kinds=\{"(.*?)": "(\w+)"\}', r' --kinds "\1=\2"', message)
+    message = re.sub(r' subjects_in="(\w+)"', r" --subjects-in \1", message)
+    message = re.sub(r' (kinds|columns)=\{"(.*?)": "(\w+)"\}', r' --\1 "\2=\3"', message)
     message = re.sub(r' subject=("\{.*?")', r" --subject \1", message)
     keywords = "subject|columns|sheet|blank|kinds|units|duplicates|similar"
     return re.sub(rf' ({keywords})=(?:"?(\w+)"?)?', r" --\1 \2", message).replace(" ,", ",")

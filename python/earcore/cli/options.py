@@ -29,6 +29,9 @@ class Reading(TypedDict, total=False):
         ),
     ]
     columns: Annotated[list[str] | None, Option("The columns of values, as in legs,n_eyes=eyes.")]
+    subjects_in: Annotated[
+        Literal["rows", "columns"] | None, Option("Whether each subject has a row or a column.")
+    ]
     kinds: Annotated[list[str] | None, Option("count, measure or year, as in founded=year.")]
     units: Annotated[list[str] | None, Option("Columns' units, as in height=m or 'mass=1e24 kg'.")]
     keep: Annotated[list[str] | None, Option("Columns to carry along for breakdowns.")]

@@ -5,6 +5,7 @@ from itertools import product
 
 import polars as pl
 
+from earcore.core.numerals import number_of
 from earcore.probing.kb.base import KnowledgeBase
 from earcore.probing.kb.built_in import BUILT_IN
 from earcore.probing.kb.loading import load_kb
@@ -50,12 +51,9 @@ def _contents(kb: KnowledgeBase) -> Iterator[str]:
         + (zeros if len(kb.counted_elements) else "")
     )
     yield from kb.notes
-    for names, noun in (
-        (kb.subjects, "subjects"),
-        (kb.counted_elements, "elements that are counts"),
-    ):
+    for names, noun in ((kb.subjects, "subject"), (kb.counted_elements, "counted element")):
         if len(names):
-            yield f"{len(names):,} {noun}: {_some(names.head(SHOWN + 1).to_list())}"
+            yield f"{number_of(noun, len(names))}: {_some(names.head(SHOWN + 1).to_list())}"
         if alike := [" and ".join(group) for group in near_duplicates(names)]:
             yield f"  NEARLY THE SAME, but counted apart: {_some(alike)}"
     for element, quantity in kb.measured.items():
@@ -70,7 +68,7 @@ def _contents(kb: KnowledgeBase) -> Iterator[str]:
 
 def _sizes(kb: KnowledgeBase) -> str:
     if kb.counted_elements.is_empty():
-        return f"{Space(kb).size:,} quads: each pair of subjects, in both orders."
+        return f"{number_of('quad', Space(kb).size)}: each pair of subjects, in both orders."
     spaces = [
         Space(kb, include_double_null=double_null, include_zero_ties=zero_ties)
         for double_null, zero_ties in product([False, True], [True, False])

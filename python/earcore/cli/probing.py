@@ -8,6 +8,7 @@ from typer import Argument, Option
 import earcore
 from earcore.cli.options import App, Group, Overwrite, Reading, load, refuse_unused, with_options
 from earcore.core.errors import InputError, ModelError
+from earcore.core.numerals import number_of
 from earcore.core.options import with_defaults
 from earcore.probing.options import QUESTIONS, Design, ProbeOptions, Scope
 
@@ -113,7 +114,8 @@ def expand(
         require_new(path, overwrite)
     (base := load(kb, reading)).tell_notes()
     selection = Selection(earcore.Space(base, **design), with_defaults(Scope, scope))
-    print(f"Wrote {export(selection, out, facts, prompt, as_chat=chat):,} quads to {out}")
+    written = export(selection, out, facts, prompt, as_chat=chat)
+    print(f"Wrote {number_of('quad', written)} to {out}")
 
 
 @app.command("kb")

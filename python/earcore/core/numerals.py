@@ -17,3 +17,8 @@ NUMERALS = {
     **{100 * hundreds: f"{SMALL[hundreds]} hundred" for hundreds in range(1, 10)},
     1000: "one thousand",
 }
+
+
+def number_of(noun: str, count: int) -> str:
+    """As in `1 quad` and `2,000 quads`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

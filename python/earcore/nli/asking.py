@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import polars as pl
 
 from earcore.answers import read_answers
+from earcore.core.numerals import number_of
 from earcore.core.progress import tell
 from earcore.core.schema import YES_NO
 from earcore.models.protocol import Model, Options
@@ -121,7 +122,8 @@ class _Labels(Task[pl.DataFrame]):
         ).with_row_index()
         self._windows = self._rows.filter(pl.col("windows") > 0).explode("premise")
         if unread := len(pairs) - self._windows["index"].n_unique():
-            tell(f"{unread:,} pairs get no label: their hypothesis is too long for {model.name}.")
+            some = number_of("pair", unread)
+            tell(f"No label for {some}: the hypothesis is too long for {model.name}.")
 
     @cached_property
     def jobs(self) -> list[Job]:

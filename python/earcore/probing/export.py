@@ -36,6 +36,7 @@ def export(
     forms = None if prompt is None else load_forms(prompt, space.kb, space.question)
     if forms:
         selection = replace(selection, without_ties=forms.without_same)
+    selection.require_quads()
     for path in filter(None, [quads_file, facts_file] if as_chat else []):
         if output_format(path) not in (".jsonl", ".parquet"):
             raise InputError(f"cannot write {path}: chats need a .jsonl or .parquet file")

@@ -153,9 +153,7 @@ def _select(
 
 
 def _require_intended(selection: Selection, times_asked: int, is_confirmed: bool) -> None:
-    if not selection.space_size:
-        space = selection.space
-        raise InputError(f"{space.kb.name} gives no quads: it needs {space.question.needs}")
+    selection.require_quads()
     if not selection.size:
         raise InputError("this shard is empty; use fewer shards")
     if selection.size > MOST_UNCONFIRMED_QUADS and not (selection.is_part or is_confirmed):

@@ -52,6 +52,8 @@ def as_chat(
         `prompt` and `completion`, each a list of one message, and `check`, which `reward` needs.
     """
     forms = forms_for(probes, kb, prompt)
+    if probes.is_empty():
+        raise InputError("there is no fact and no quad to make a chat of")
     return in_chat_format(forms.apply(partial(add_examples, tolerance=tolerance), probes))
 
 
@@ -116,13 +118,18 @@ def reward(
             "reward needs each completion's `check`, a column that earcore.as_chat and "
             "`earcore expand --chat` write"
         )
-    replies = [own if isinstance(own, str) else own[-1].get("content") for own in completions]
-    rows = pl.DataFrame(list(check), _CHECK).with_columns(reply=pl.Series(replies, dtype=pl.String))
+    replies = pl.Series(map(_text_of, completions), dtype=pl.String)
+    rows = pl.DataFrame(list(check), _CHECK).with_columns(reply=replies)
     rewards = pl.zeros(len(rows), eager=True)
     for own in rows.with_row_index().partition_by("question", "kind", "unit", "answers"):
         is_right = (_answers_in(own) - own["truth"]).abs() <= own["reach"]
         rewards = rewards.scatter(own["index"], is_right.fill_null(False).cast(pl.Float64))
     return rewards.to_list()
+
+
+def _text_of(completion: Completion) -> str:
+    content = completion if isinstance(completion, str) else completion[-1].get("content") or ""
+    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
 
 
 def _answers_in(rows: pl.DataFrame) -> pl.Series:

@@ -143,7 +143,8 @@ def _nested(entries: list[tuple[Any, Any]], source: str) -> NestedTable:
         own = [] if counts is None else _entries(counts)
         if own is None:
             raise InputError(
-                f"{source}: {subject!r} must map elements to counts, not be {counts!r}"
+                f"{source}: {subject!r} is {counts!r}, and should be a column's list of cells, "
+                "or a subject's mapping from elements to values"
             )
         subjects += [subject] * len(own)
         facts += own

@@ -19,7 +19,8 @@ _SENTENCE = re.compile(r"\S+ \S+ \S+ \S|: ")
 def table_in(rows: pl.Series, lines: pl.Series, source: str, hints: Hints) -> Table:
     """`rows` holds lists of strings. Titles, footnotes, empty rows and repeated headers go."""
     grid = pl.DataFrame({"cells": rows, "line": lines}).with_columns(text=rows.list.join(" "))
-    grid = grid.with_row_index().filter(pl.col("text").str.contains(r"\S"))
+    # A ruled line is as good as an empty one.
+    grid = grid.with_row_index().filter(~pl.col("text").str.contains(r"^\s*([\s:-]*---[\s:-]*)?$"))
     if grid.is_empty():
         raise InputError(f"{source} is empty")
     start = _header_row(grid["cells"].head(HEAD_ROWS).to_list(), hints)
@@ -34,16 +35,17 @@ def table_in(rows: pl.Series, lines: pl.Series, source: str, hints: Hints) -> Ta
         if len(own)
     ]
     table = Table(
-        body["cells"].list.to_struct(fields=_distinct(header)).struct.unnest(),
+        body["cells"].list.to_struct(fields=distinct_names(header)).struct.unnest(),
         source,
         pl.concat([grid["line"].slice(start, 1), body["line"]]),
         notes=tuple(notes),
+        title="\n".join(grid["text"][:start]),
     )
     table.refuse_first(
         body["cells"].list.slice(len(header)).list.join("").str.contains(r"\S"),
         lambda row: (
             f"{len(body['cells'][row])} cells under {len(header)} headers; "
-            "put quotes round a cell that holds the separator"
+            "give each column a header, or put quotes round a cell that holds the separator"
         ),
     )
     return table
@@ -102,7 +104,7 @@ def _lines(lines: pl.Series) -> str:
     return f"lines {lines[0]} to {lines[-1]}" if len(lines) > 1 else f"line {lines[0]}"
 
 
-def _distinct(header: list[str]) -> list[str]:
+def distinct_names(header: list[str]) -> list[str]:
     """Make repeated names unique with trailing spaces, which `column_name` strips again."""
     seen: Counter[str] = Counter()
     names = []

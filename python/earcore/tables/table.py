@@ -24,6 +24,8 @@ class Table:
     """For one batch of a larger table."""
     notes: tuple[str, ...] = ()
     """What was chosen, left out or merged in reading it."""
+    title: str = ""
+    """The text above the header."""
     unfiltered: "tuple[Table, pl.Series] | None" = None
     """The table that it was filtered from, and the rows of that which it has."""
 

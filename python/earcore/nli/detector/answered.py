@@ -46,6 +46,9 @@ _YES_OR_NO = _any_of(
     rf"^(?:[\w']+ ){{1,3}}(?:thinks?|thought|believes?|afraid|seems|appears|says?|said) so{_END}",
     rf"^(?:{_PRONOUN}|sure|just|already)(?: \w+ly| sure| never| just| already)? {_AUXILIARY}"
     rf"(?: not)?(?: indeed)?{_END}",
+    rf"\b(?:find|found|show|suggest|confirm|indicate)\w* (?:that )?{_PRONOUN} {_AUXILIARY}"
+    rf"(?: not)?{_END}",
+    r"^(?:any ?time|at any time|whenever)\b",
 )
 _CONFIRMS = _any_of(
     rf"^(?:(?:ok|okay|yes|all|already|it's|it is|that's)\W+)?(?:done|did it){_END}",
@@ -62,6 +65,9 @@ _REFERS_BACK = _any_of(
 _NUMBER = r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|hundred|\w+day)\b"
 _ASKS_NUMBER = _any_of(r"\b(?:when|how (?:many|much|long|old|far|often|soon)|what (?:time|year))\b")
 _ASKS_ADVICE = _any_of(r"\b(?:how|what|where|who|which)\b.*\b(?:i|we|you|to)\b")
+_ASKS_LEAVE = _any_of(r"(?:can|may) (?:i|we)\b")
+# As in "Just sent it." and "Small ones are welcome."
+_STANDS_FOR_IT = _any_of(r"^(?:just|already) \w+ (?:it|them)\b", r"\bones\b")
 # A denial in other words still has a negation, an amount, or a pronoun that points back.
 _MAY_DENY = _any_of(
     r"\d|n't|\b(?:no|not|none|nothing|nobody|never|only|i|we|he|she|it|they|a:|answer:)(?!\w)"
@@ -85,6 +91,10 @@ def answers(question: str, reply: str, category: str | None, *, is_new_turn: boo
             or bool(_ASKS_NUMBER.search(question) and re.search(_NUMBER, reply, re.I))
         )
     if _YES_OR_NO.search(reply) or _CONFIRMS.search(reply):
+        return True
+    if category == "command":
+        return bool(_ASKS_LEAVE.match(question) and _stems(question) & _stems(reply))
+    if _STANDS_FOR_IT.search(reply) and (is_new_turn or _ASKS_LEAVE.match(question)):
         return True
     is_short_answer = is_new_turn or " or " in question or bool(_CIRCUMSTANCE.search(reply))
     return category == "fragment" and is_short_answer
@@ -112,4 +122,8 @@ def _plain(text: str) -> str:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:5] for word in re.findall(r"\w{4,}", text.lower()) if word not in _COMMON}
+    return {
+        word.removesuffix("s")[:5]
+        for word in re.findall(r"\w{4,}", text.lower())
+        if word not in _COMMON
+    }

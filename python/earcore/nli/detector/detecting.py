@@ -14,7 +14,7 @@ from earcore.core.options import checks_keywords, with_defaults
 from earcore.core.progress import progress
 from earcore.models.local.turns import turn
 from earcore.nli.detector.rules import asserting, can_judge, claim_in, language_identifier
-from earcore.nli.detector.sentences import Sentence, joined, split, with_its_reason
+from earcore.nli.detector.sentences import Sentence, around_a_claim, joined, split
 from earcore.nli.options import DetectorOptions, GateOptions, as_words
 from earcore.tables.cells import tidy
 
@@ -94,7 +94,7 @@ class Gate:
             for start in range(0, len(distinct), CHUNK):
                 passages = {text: split(text) for text in distinct.slice(start, CHUNK)}
                 verdicts = self._verdicts([s for own in passages.values() for s in own])
-                parts = self._commands_apart_from_claims(verdicts)
+                parts = self._apart_from_claims(verdicts)
                 for text, own in passages.items():
                     passages[text] = [part for s in own for part in parts.get(s, [s])]
                 rows += [
@@ -121,17 +121,15 @@ class Gate:
             verdicts[sentence] = _Verdict(category, p_assertion, otherwise)
         return verdicts
 
-    def _commands_apart_from_claims(
+    def _apart_from_claims(
         self, verdicts: dict[Sentence, _Verdict]
     ) -> dict[Sentence, Sequence[Sentence]]:
-        """The parts of each command whose reason is a claim. Their verdicts join `verdicts`."""
-        commands = [s for s, verdict in verdicts.items() if verdict.category == "command"]
-        found = {command: parts for command in commands if (parts := with_its_reason(command))}
-        verdicts |= self._verdicts([reason for _, reason in found.values()])
-        verdicts |= {order: verdicts[command] for command, (order, _) in found.items()}
-        return {
-            s: parts for s, parts in found.items() if verdicts[parts[1]].category == "assertion"
-        }
+        """The parts of each command or question that holds a claim. They join `verdicts`."""
+        found = {s: own for s, v in verdicts.items() if (own := around_a_claim(s, v.category))}
+        claims = {s: own[verdicts[s].category == "command"] for s, own in found.items()}
+        verdicts |= {part: verdicts[s] for s, own in found.items() for part in own}
+        verdicts |= self._verdicts(list(claims.values()))
+        return {s: own for s, own in found.items() if verdicts[claims[s]].category == "assertion"}
 
     def _probabilities(self, claims: list[str]) -> list[list[float]]:
         if not claims:

@@ -26,9 +26,19 @@ _NOTE = re.compile(r" [a-z]+[.!]$")
 _TERSE_CLAIM = re.compile(
     r"(?i:contains|includes|requires|supports|(?:comes|works|ships) (?:with|in|on)|may contain"
     r"|can.?t|cannot|(?:could|did|wo|have|has)n.t|out of (?:stock|order|office|service)|in stock"
-    r"|sold out|(?:not|no longer) (?:available|suitable|included|in stock)|running late)\b"
+    r"|sold out|(?:not|no longer) (?:available|suitable|included|in stock)|running late"
+    r"|(?:best|worst)(?: \w+){1,3} ever|(?:highly |would )recommend|love[ds]? it|serves \d+"
+    r"|ready in \d+|\w+(?:proof|-resistant) (?:up )?to \d+|(?:\w+ ){1,3}(?:up|down) \d+(?=%)"
+    r"|no [a-z]+ (?:after|before|without|allowed|required|needed))\b"
     r"|\w+(?: [a-z]+){1,3}, (?!and |or )[a-z]+(?: [a-z]+){1,3}[.!]$"
 )
+# These have the form of a command. But an offer says what there is, and "Fits well" orders nothing.
+_NO_ORDER = re.compile(
+    r"(?i)(?:enjoy|get|save|earn) (?:up to |free |unlimited |[$€£]?\d)|choose from "
+    r"|(?:please )?find (?:attached|enclosed)|meet (?:the|our) [^,]+, (?:our|the|an?) "
+    r"|(?!shred)[a-z]{2,}[^\Web]ed |(?:fits|works|looks|feels|tastes|sounds) "
+)
+_SETTLED = re.compile(r"(?i)\[x\]|\b(?:decision|decided|agreed|resolved|done)\W*:")
 _TO_DO = re.compile(r"(?i)\W*(?:to[ -]?dos?(?: list)?|action items|next steps|tasks)\W*$")
 # Under these a list names what something does or offers, though its items look like commands.
 _DESCRIBING_HEADING = re.compile(
@@ -88,6 +98,8 @@ def asserting(sentences: Sequence[Sentence], categories: Sequence[str | None]) -
         is_field = bool(sentence.name and not _NUMBERED_PART.match(sentence.name))
         is_terse = bool(_TERSE_CLAIM.match(sentence.words))
         match category:
+            case "fragment" | "command" if _SETTLED.search(sentence.opening):
+                asserts = True
             case "fragment" | "command" if _TO_DO.match(heading):
                 asserts = False
             case "fragment":
@@ -95,7 +107,8 @@ def asserting(sentences: Sequence[Sentence], categories: Sequence[str | None]) -
                 asserts = is_field or is_listed or len(notes) > 1 or is_terse
             case "command":
                 is_described = sentence.is_item and _DESCRIBING_HEADING.search(heading)
-                asserts = bool(is_described) or (is_field and sentence.words.isalpha())
+                is_claim = is_terse or is_described or _NO_ORDER.match(sentence.words)
+                asserts = bool(is_claim) or (is_field and sentence.words.isalpha())
             case _:
                 asserts = category != "question"
         if asserts:

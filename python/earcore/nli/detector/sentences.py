@@ -34,6 +34,9 @@ _BARE_MARK = re.compile(r"\s*(?:\d{1,3}|[QA]\d*)\.\s*")
 _ENCLOSED = re.compile(r'(\s*["“(])([^"“”()]*["”)]\s*)')
 _BREAKS_OFF = re.compile(r"(?:,|\b(?:the|an?|of|in|on|at|by|for|with|and|or|that|is|was))\s*$")
 _REASON = re.compile(r"(?i)(?:(?<=; )|(?<= )because |(?<=, )(?:as|since) )(?=\S+ \S+ \S)")
+_SPLICE = re.compile(
+    r"(?<=\w, )(?=(?:is|are|can|could|do|does|will|would|should|how|what) (?:\S+ ){2,}\S+\?)"
+)
 _WRAPPED_LENGTH = 40
 
 
@@ -61,12 +64,16 @@ def split(premise: str) -> list[Sentence]:
     ]
 
 
-def with_its_reason(command: Sentence) -> tuple[Sentence, Sentence] | None:
-    """The two parts of a sentence such as "Take the stairs, as the lift is broken"."""
-    if not (found := _REASON.search(command.text)):
+def around_a_claim(sentence: Sentence, category: str | None) -> tuple[Sentence, Sentence] | None:
+    """A command and then its reason, or a remark and then its question, if it has two such parts.
+
+    As in "Take the stairs, as the lift is broken" and "My screen is cracked, is that covered?"
+    """
+    joint = {"command": _REASON, "question": _SPLICE}.get(category or "")
+    if not (found := joint and joint.search(sentence.text)):
         return None
-    reason = Sentence(found[0], command.text[found.end() :], command.line)
-    return replace(command, text=command.text[: found.start()]), reason
+    second = Sentence(found[0], sentence.text[found.end() :], sentence.line)
+    return replace(sentence, text=sentence.text[: found.start()]), second
 
 
 def joined(sentences: Sequence[Sentence], is_kept: Sequence[bool]) -> str:

@@ -39,6 +39,7 @@ def standing(score: Estimate) -> str:
         return "below chance"
     distances = [end - (score.chance or 0) for end in (score.low, score.high)]
     is_near = -NEAR_CHANCE <= distances[0] <= 1e-9 and -1e-9 <= distances[1] <= NEAR_CHANCE
+    is_near &= score.value >= (score.chance or 0) / 2
     return "at chance" if is_near else "not clearly different from chance"
 
 
@@ -145,7 +146,7 @@ def _ties(analysis: "Analysis") -> str:
     ties = counted["relation"] - counted["entailment"]
     counts = "half right" if analysis.run.question is COMPARE else "wrong"
     noun = analysis.run.question.noun
-    return f" They tie in {ties:,} {noun}, which count as {counts}." if ties else ""
+    return f" They tie in {ties:,} of the {noun}, and a tie counts as {counts}." if ties else ""
 
 
 def _solved(run: Run, solver: Estimate) -> str:
@@ -157,7 +158,7 @@ def _solved(run: Run, solver: Estimate) -> str:
 
 
 def _all_values(run: Run) -> str:
-    return f"{'both' if len(run.question.sides) == 2 else 'all'} {values_of(run)}"
+    return f"{'both' if len(run.question.sides) == 2 else 'all three'} {values_of(run)}"
 
 
 def _answers(analysis: "Analysis", relation: Estimate) -> str:

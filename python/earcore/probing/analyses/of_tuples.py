@@ -33,7 +33,7 @@ class TupleAnalysis(Analysis):
     def influences(self) -> dict[str, str]:
         each = {cue: Estimate.of(self.cues, cue=cue) for cue in self.cues["cue"]}
         return {
-            cue: f"Where that is a mistake, it {cue} in {own.value:.0%} {own.detail}."
+            cue: f"It {cue} in {own.value:.0%} of the quads where that is wrong {own.detail}."
             for cue, own in each.items()
             if own and own.n >= FEWEST and own.beats_chance and own.value >= CLEAR_GAP
         }

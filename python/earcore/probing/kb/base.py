@@ -10,6 +10,7 @@ import polars as pl
 
 from earcore.core.limits import require_memory
 from earcore.core.manifests import BaseRecord
+from earcore.core.numerals import number_of
 from earcore.core.progress import tell
 from earcore.core.schema import FACT_NAMES, value_column
 from earcore.probing.quantities.count import Count
@@ -176,5 +177,5 @@ class KnowledgeBase:
         return joined.with_columns(pl.when(~is_zero).then(value).otherwise(0)).drop("is_listed")
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.subjects):,} subjects, {len(self.elements):,} elements"
+        sizes = ", ".join(map(number_of, FACT_NAMES, (len(self.subjects), len(self.elements))))
         return f"<KnowledgeBase {self.name}: {sizes}, {len(self.listed):,} listed facts>"

@@ -6,6 +6,7 @@ Each column is judged by its header and its first cells. What is left out is not
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -13,18 +14,20 @@ import polars as pl
 from earcore.core.errors import InputError
 from earcore.probing.quantities.count import are_no_counts
 from earcore.probing.quantities.header import Header
-from earcore.probing.quantities.notation import LABEL
+from earcore.probing.quantities.notation import LABEL, in_inches
 from earcore.probing.quantities.nouns import MEASURE_NOUNS, head_noun, is_plural
 from earcore.probing.quantities.year import parse_years
 from earcore.tables.cells import stacked, tidy
 from earcore.tables.table import Table, column_name
 
 SAMPLED_ROWS = 200
-_LABEL = r"|#|(\w+_)?(id|index|code)|(s[rl]?\.?_?)?n[or]\.?|row|rank|unnamed:?_\d+"
+SAMPLED_NAMES = 30
+_LABEL = r"|#|(\w+_)?(id|index|code)|(s[rl]?\.?_?)?n[or]\.?|row|rank|unnamed:?_\d+|zip|postcode"
 _SUMMARY = r"(grand_)?total|sum|average|mean"
 _MAY_BE_TOTAL = r"all|overall|(.+_)?total(_.+)?"
 # Beside a column of text, such a header shows a long table whose columns have other names.
-_ANY_VALUE = r"n|num|number|amount|quantity|qty|values?|counts?|how_many"
+_ANY_VALUE = r"n|num|number|amount|quantity|qty|(obs_)?values?|counts?|how_many"
+_NAME = r"name|title|label"
 _LINK = r"^(https?://\S+|Q\d+|[0-9a-f-]{32,36})$"
 _CODE = r"^([A-Z]{2,3}|[A-Za-z]{0,4}[-_]?\d+)$"
 
@@ -36,8 +39,11 @@ class Column(NamedTuple):
     is_text: bool
     is_link: bool
     is_code: bool
-    is_distinct: bool
+    variety: float
+    """Its number of different cells, as a share of the table's different rows."""
     counts_rows: bool
+    is_dated: bool = False
+    """Whether its header may be a year, which its cells are not."""
 
     def is_called(self, pattern: str) -> bool:
         return bool(re.fullmatch(pattern, column_name(self.header)))
@@ -48,7 +54,7 @@ def are_no_values(text: pl.Series) -> pl.Series:
     # A unit or a scale word may follow the number, but no capitalised word as in `1 Queen Street`.
     figure = r"^([~≈+\u2212-]|ca?\.)? ?\.?\d[\d.,' ]*(([eE]| ?[x\u00d7] ?10\^?)[+-]?\d+)?"
     distinct = text.unique()
-    bare = distinct.str.replace_all(rf"({LABEL}) ?| \(\d.*\)$", "")
+    bare = in_inches(distinct).str.replace_all(rf"({LABEL}) ?| \(\d.*\)$", "")
     number = bare.str.contains(figure + r"[^\dA-Z]{0,16}([A-Z]{1,3}[a-z]?)?\d?(\[\w+\])?$")
     is_mark = distinct.is_in(["-", "\u2013", "\u2014"])
     found = (are_no_counts(distinct) & ~number & parse_years(distinct).is_null()).set(is_mark, None)
@@ -71,18 +77,19 @@ class Columns:
             is_text=pl.col("is_text").mean() > 0.5,
             is_link=cell.str.contains(_LINK).mean() > 0.5,
             is_code=cell.str.contains(_CODE).mean() == 1,
-            is_distinct=cell.n_unique() > 0.8 * whole_rows.n_unique(),
+            variety=cell.n_unique() / max(1, whole_rows.n_unique()),
             counts_rows=(number.count() > 1)
             & number.drop_nulls().first().is_in([0.0, 1.0])
             & (number.drop_nulls().diff() == 1).all(),
+            has_years=number.is_between(1000, 2100).mean() > 0.5,
         )
         found = {position: own for position, *own in traits.fill_null(False).rows()}
-        # Without rows, any column may name the subjects.
-        unknown = [False, True, False, False, True, False]
-        self.each = [
-            Column(at, header.strip(), *found.get(at, unknown))
-            for at, header in enumerate(table.frame.columns)
-        ]
+        self.each: list[Column] = []
+        for at, header in enumerate(name.strip() for name in table.frame.columns):
+            # Without rows, any column may name the subjects.
+            *own, has_years = found.get(at, [False, True, False, False, 1.0, False, False])
+            is_dated = bool(re.fullmatch(r"(19|20)\d\d", header)) and not has_years
+            self.each.append(Column(at, header, *own)._replace(is_dated=is_dated))
 
     def of_names(self, taken: Collection[int], *, may_guess: bool) -> int:
         """A column of text with a different name in each row. With `may_guess`, the first such."""
@@ -92,11 +99,13 @@ class Columns:
         texts = [
             own
             for own in free
-            if own.is_text and not own.is_link and not (own.header and own.is_called(_LABEL))
+            if (own.is_text or own.is_called(_NAME))
+            and not (own.is_link or (own.header and own.is_called(_LABEL)))
         ]
         texts = [own for own in texts if not own.is_code] or texts
-        texts = [own for own in texts if own.is_called("name|title|label")] or texts
-        distinct = [own for own in texts if own.is_distinct]
+        texts = [own for own in texts if own.is_called(_NAME)] or texts
+        # A namesake or a gap in the first column must not hand its place to the next.
+        distinct = [own for own in texts if own.variety > (0.5 if own is texts[0] else 0.8)]
         if not texts:
             raise InputError(f"{self._source}: no column holds names; choose one with subject=")
         if distinct[1:] and not may_guess:
@@ -119,7 +128,11 @@ class Columns:
     ) -> tuple[list[int], list[str]]:
         """The columns to ask about, and notes on the others. `names` is the subjects' column."""
         free = [c for c in self.each if c.position not in taken and (c.header or not c.is_empty)]
-        reasons = {own: _why_left_out(own, names) for own in free}
+        beside = self._start_of_another_table(names)
+        reasons = {
+            own: _why_left_out(own, names) if own.position < beside else "another table"
+            for own in free
+        }
         values = [own for own in free if not reasons[own]]
         for own in [own for own in values if self._is_total(own, values)]:
             reasons[own] = "totals"
@@ -127,7 +140,7 @@ class Columns:
         has_text = "text" in reasons.values()
         for own in values:
             # Beside other values, a column of years may say when they were taken.
-            if own.is_called(r"(\w+_)?year") and values[1:] and not is_declared:
+            if own.is_called(r"(\w+_)?year|time_period") and values[1:] and not is_declared:
                 raise self._unsure(f"{own.header!r} may be a fact, or say when the others held")
             if has_text and own.is_called(_ANY_VALUE):
                 raise self._unsure(f"{own.header!r} does not say what it counts")
@@ -140,6 +153,22 @@ class Columns:
             left_out[reasons[own]].append(own.header)
         notes = [f"Left out {listed_as('column', own)}, as {why}." for why, own in left_out.items()]
         return [own.position for own in values], notes
+
+    def _start_of_another_table(self, names: int) -> int:
+        """An empty column parts it from the first, and it has names of its own."""
+        for gap, own in pairwise(self.each[names:]):
+            if gap.is_empty and not gap.header and own.is_text and own.variety > 0.8:
+                return own.position
+        return len(self.each)
+
+    def are_in_rows(self, names: int) -> bool:
+        """Whether the elements seem to stand where the subjects should, and the other way round."""
+        cells = self._cells.filter(position=names)["cell"].head(SAMPLED_NAMES)
+        headers = [own.header for own in self.each[names + 1 : names + SAMPLED_NAMES]]
+        # The Lakers and the Alps are plurals too, but have a capital.
+        elements = [c for c in cells if _says_what(c) and (c[0].islower() or Header.of(c).note)]
+        is_header_of_names = len(headers) > 1 and not any(map(_says_what, headers))
+        return is_header_of_names and 2 * len(elements) > len(cells)
 
     def _is_total(self, column: Column, values: list[Column]) -> bool:
         if not column.is_called(_MAY_BE_TOTAL) or len(values) < 3:
@@ -156,9 +185,14 @@ class Columns:
         )
 
 
+def _says_what(name: str) -> bool:
+    """Whether it names something that is counted or measured."""
+    noun = head_noun(name.replace("_", " "))
+    return is_plural(noun) or noun in MEASURE_NOUNS or bool(Header.of(name).note)
+
+
 def _why_left_out(column: Column, names: int) -> str | None:
-    noun = head_noun(column.header.replace("_", " "))
-    says_what = is_plural(noun) or noun in MEASURE_NOUNS or " of " in column.header
+    says_what = _says_what(column.header) or " of " in column.header
     if (
         column.is_link
         or column.is_called(_LABEL)

@@ -18,7 +18,7 @@ from earcore.probing.kb.kept import read_kept
 from earcore.probing.kb.names import Similar, one_spelling, read_names
 from earcore.probing.kb.summaries import without_summaries
 from earcore.probing.kb.values import Declared, read_values
-from earcore.probing.kb.wide import Column, Columns, as_long, by_element, hints_for
+from earcore.probing.kb.wide import Column, Columns, SubjectsIn, as_long, by_element, hints_for
 from earcore.probing.quantities.count import Count
 from earcore.tables.documents import NestedTable
 from earcore.tables.reading import TableSource, open_table
@@ -39,6 +39,7 @@ def load_kb(
     *,
     subject: Column | None = None,
     columns: Columns | None = None,
+    subjects_in: SubjectsIn = None,
     kinds: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
     keep: str | Sequence[str] = (),
@@ -58,6 +59,7 @@ def load_kb(
             `"{name} by {creator}"`. By default the column that has a name for each row.
         columns: A wide table's columns of values, or a dict from them to the elements' names.
             By default all that hold figures, except identifiers and totals.
+        subjects_in: `columns` for a wide table that has a column for each subject.
         kinds: `count`, `measure` or `year` for some columns, in place of what is inferred.
         units: The unit of some columns, such as `m` or `1e24 kg`, in place of what is inferred.
         keep: Columns that are carried along for breakdowns, and never asked.
@@ -72,9 +74,10 @@ def load_kb(
     require_choice("unlisted", unlisted, ["zero", "unknown"])
     require_choice("duplicates", duplicates, ["error", "drop"])
     require_choice("similar", similar, [None, "merge", "keep"])
+    require_choice("subjects_in", subjects_in, [None, "rows", "columns"])
     keep = [keep] if isinstance(keep, str) else list(keep)
     if isinstance(source, KnowledgeBase):
-        if subject is not None or columns is not None or kinds or units or keep:
+        if subject is not None or columns is not None or subjects_in or kinds or units or keep:
             raise InputError("this base is already loaded; give those options with its table")
         return source if unlisted == "zero" else replace(source, unlisted=unlisted)
     name, count = "dict" if isinstance(source, dict) else "frame", Count()
@@ -88,7 +91,7 @@ def load_kb(
             built_in = ", ".join(BUILT_IN)
             raise InputError(f"{source} is neither a file nor a built-in base ({built_in})")
     table = open_table(source, "the knowledge base", hints_for(subject, columns, sheet))
-    long = as_long(table, subject, columns, keep, is_declared=bool(kinds or units))
+    long = as_long(table, subject, columns, keep, subjects_in, is_declared=bool(kinds or units))
     declared = Declared(by_element(kinds, columns), by_element(units, columns), blank)
     is_file = isinstance(source, str | os.PathLike)
     named = _named(long, similar, is_file=is_file, may_sum_up=not is_built_in)

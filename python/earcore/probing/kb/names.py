@@ -119,9 +119,14 @@ def _refuse_proper_nouns(subjects: pl.Series, source: str) -> None:
 
 def _one_number(names: pl.Series, partners: pl.Series, *, keeps_plural: bool) -> pl.Series:
     """Merge `leg` with `legs`, unless they share a partner and so are told apart on purpose."""
-    plurals = names.filter(names.str.contains(r"^\p{Ll}.*\p{Ll}{2}(s|feet|th|ce|se|ae)$")).unique()
-    pairs = pl.concat(pl.DataFrame({"one": own, "many": plurals}) for own in singulars(plurals))
-    pairs = pairs.drop_nulls()
+    # Among subjects, a capital marks a proper name: Wales is no plural.
+    start = "" if keeps_plural else r"^\p{Ll}.*"
+    plurals = names.filter(names.str.contains(start + r"\p{Ll}{2}(s|et|th|ce|se|ae)$")).unique()
+    ones = [*singulars(plurals)]
+    if keeps_plural:
+        lowered = [*singulars(plurals.str.to_lowercase())]
+        ones += [*lowered, *(own.str.to_titlecase() for own in lowered)]
+    pairs = pl.concat(pl.DataFrame({"one": own, "many": plurals}) for own in ones).drop_nulls()
     if len(pairs):
         pairs = pairs.join(names.to_frame("one"), on="one", how="semi").unique("one", keep="first")
     if pairs.is_empty():

@@ -13,7 +13,10 @@ from earcore.tables.table import Table
 
 _SUMMARY = r"(?i)^((.+ )?(sub-?)?totals?|sum|average|avg\.?|mean|median):?$"
 # These may sum up the whole table from its first or its last row.
-_MAY_BE_TOTAL = r"(?i)^((sub-?)?total|sum|all|overall|altogether|(the )?world)\b"
+_MAY_BE_TOTAL = (
+    r"(?i)^((sub-?)?total[es]?|sum(me|a)?|all|overall|altogether|(the )?world|(ins)?gesamt|totaal"
+    r"|ensemble|итого|合計|合计)\b"
+)
 CHECKED_ELEMENTS = 5
 
 

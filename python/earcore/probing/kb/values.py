@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from earcore._core import UNCOMPUTED
 from earcore.core.errors import InputError, require_choice
 from earcore.probing.kb.names import singulars
 from earcore.probing.quantities.count import read_counts
@@ -38,9 +39,12 @@ class Values(NamedTuple):
 
 
 def read_values(table: Table, elements: pl.Series, declared: Declared) -> Values:
-    text, unit = _with_varied_units(
-        table, elements, _without_noun(tidy_text(table, "value"), elements)
+    text = tidy_text(table, "value")
+    table.refuse_first(
+        text == UNCOMPUTED,
+        lambda _: "no formula of this sheet gives a value. Open and save it, to compute them",
     )
+    text, unit = _with_varied_units(table, elements, _without_noun(text, elements))
     rows = pl.DataFrame({"element": elements, "text": text}).with_row_index("row")
     kind = tidy_text(table, "quantity") if "quantity" in table.frame.columns else None
     kinds = _by_element(table, elements, kind, declared.kinds, "kinds")

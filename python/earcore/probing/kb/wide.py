@@ -2,9 +2,9 @@
 
 import re
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -12,15 +12,21 @@ from earcore.core.errors import InputError, TooLargeError, explaining
 from earcore.probing.kb.columns import Columns as Judged
 from earcore.probing.kb.columns import are_no_values, listed_as
 from earcore.probing.kb.kept import KEPT
+from earcore.probing.kb.layouts import (
+    turned,
+    with_header_as_row,
+    with_unit_of_title,
+    with_units_in_header,
+)
 from earcore.probing.kb.names import as_words, read_names
 from earcore.probing.quantities.header import Header
 from earcore.tables.cells import stacked
-from earcore.tables.grids import is_figure
 from earcore.tables.reading import require_columns, with_columns
 from earcore.tables.table import Hints, Table, column_name
 
 Column = str | int
 Columns = Column | Sequence[Column] | Mapping[Any, str | None]
+SubjectsIn = Literal["rows", "columns"] | None
 
 LONG_COLUMNS = ("subject", "element", "value")
 MOST_FACTS = 10**8
@@ -57,17 +63,20 @@ def as_long(
     subject: Column | None,
     columns: Columns | None,
     keep: Sequence[str],
+    subjects_in: SubjectsIn = None,
     *,
     is_declared: bool,
 ) -> Table:
     """The table as subject, element and value, and the columns to `keep`, marked with KEPT."""
     if not table.frame.width:
         raise InputError(f"{table.source} is empty")
+    table = turned(table) if subjects_in == "columns" else table
     kept = {_position(table, column): KEPT + column for column in keep}
     names = [column_name(name) for name in table.frame.columns]
     long_names = {"value" if name == "count" else name for name in names} & set(LONG_COLUMNS)
     if columns is not None or _is_pattern(subject) or len(long_names) < 2:
-        return _unpivoted(table, subject, columns, kept, is_declared)
+        may_be_turned = subjects_in is None and subject is None and columns is None
+        return _unpivoted(table, subject, columns, kept, is_declared, may_be_turned)
     aliases = {} if subject is None else {names[_position(table, subject)]: "subject"}
     value = "count" if "count" in names or "value" not in names else "value"
     table = with_columns(table, ["subject", "element", value], aliases)
@@ -82,27 +91,31 @@ def _unpivoted(
     columns: Columns | None,
     kept: dict[int, str],
     is_declared: bool,
+    may_be_turned: bool,
 ) -> Table:
     elements = {_position(table, own): name for own, name in _renames(columns).items()}
     naming = [_position(table, column) for column in _subject_columns(subject)]
-    table = _with_units_in_header(table)
+    table = with_units_in_header(table)
     judged, notes = Judged(table), list[str]()
     units = judged.of_units()
     taken = [*kept, *([] if units is None else [units])]
     naming = naming or [judged.of_names([*taken, *elements], may_guess=columns is not None)]
     headers = [own.header for own in judged.each]
+    if may_be_turned:
+        _require_upright(table, judged, naming[0])
     if columns is None:
-        _require_header(
-            table, headers[naming[0] + 1 :] if subject is None or isinstance(subject, int) else []
-        )
+        _require_no_years(table, judged, set(range(naming[0] + 1, len(headers))) - set(taken))
+        if not isinstance(subject, str):
+            _require_header(table, headers[naming[0] + 1 :])
         found, notes = judged.of_values(naming[0], [*taken, *naming], is_declared=is_declared)
         elements = dict.fromkeys(found)
     if not elements or elements.keys() & set(naming):
         raise InputError(f"{table.source} needs a column of subjects, and others of values")
     asked = [headers[at] for at in elements]
     if table.lines is not None and _is_data(asked) and not _names_a_column(subject, columns):
+        _require_no_years(table, judged, elements)
         _require_header(table, asked if None in elements.values() else [])
-        table = _with_header_as_row(table, table.lines)
+        table = with_header_as_row(table, table.lines)
     else:
         used = listed_as("column", [headers[at] for at in naming]), listed_as("column", asked)
         notes.insert(0, "Took the subjects from {}, and the values from {}.".format(*used))
@@ -113,6 +126,8 @@ def _unpivoted(
         )
     worded = as_words(pl.Series([headers[at] for at in elements], dtype=pl.String))
     named = dict(zip(elements, map(_element_name, worded, elements.values()), strict=True))
+    if units is None and not is_declared:
+        named = with_unit_of_title(table, named)
     carried = kept | ({} if units is None else {units: "unit"})
     return _unpivot(table.noting(*notes), _subjects(table, subject, naming), named, carried)
 
@@ -133,18 +148,21 @@ def _require_header(table: Table, headers: list[str]) -> None:
         )
 
 
-def _with_units_in_header(table: Table) -> Table:
-    """A row below the header that holds nothing but units, as in `,(m),(kg)`, joins it."""
-    if not table.is_typed or table.frame.is_empty():
-        return table
-    cells = [(cell or "").strip(" ()[]") for cell in table.frame.row(0)]
-    if cells[0] or not any(cells) or any(map(is_figure, filter(lambda c: "^" not in c, cells))):
-        return table
-    pairs = list(zip(table.frame.columns, cells, strict=True))
-    if not all(Header.noted(name, cell) for name, cell in pairs if cell):
-        return table
-    frame = table.frame.rename({name: f"{name.strip()} ({cell})" for name, cell in pairs if cell})
-    return replace(table, frame=frame).filter(pl.int_range(len(frame), eager=True) > 0)
+def _require_upright(table: Table, judged: Judged, names: int) -> None:
+    if judged.are_in_rows(names):
+        raise InputError(
+            f"{table.source} may have a row for each subject, or a column. Say which, with "
+            'subjects_in="rows" or subjects_in="columns"'
+        )
+
+
+def _require_no_years(table: Table, judged: Judged, values: Iterable[int]) -> None:
+    for own in (judged.each[at] for at in values if judged.each[at].is_dated):
+        raise InputError(
+            f"{table.source}: {own.header} may head its column, or be a value. If it is a header, "
+            f'say what stands below it, as in columns={{"{own.header}": "population"}}. '
+            "If not, add a header"
+        )
 
 
 def _is_pattern(subject: Column | None) -> bool:
@@ -212,12 +230,6 @@ def _element_name(header: str, renamed: str | None) -> str:
     is_plain = name in (name.upper(), name.title(), name.capitalize()) and name.strip() != "GDP"
     note = note.lower() if note.istitle() and len(note) > 2 and not own.note else note
     return (name.lower() if is_plain else name) + bracket + note
-
-
-def _with_header_as_row(table: Table, lines: pl.Series) -> Table:
-    first = pl.DataFrame({name: [name.strip()] for name in table.frame.columns})
-    lines = pl.concat([lines.head(1), lines])
-    return replace(table, frame=pl.concat([first, table.frame]), lines=lines)
 
 
 def _unpivot(

@@ -7,7 +7,14 @@ import polars as pl
 from earcore.answers import canonicalise
 from earcore.core.numerals import SMALL, TENS
 from earcore.models.spellings import FILL_FACT
-from earcore.probing.quantities.quantity import BLANKS, UNKNOWN_MARKS, Cells, Phrases, Quantity
+from earcore.probing.quantities.quantity import (
+    BLANKS,
+    UNKNOWN_MARKS,
+    Cells,
+    Phrases,
+    Quantity,
+    without_footnotes,
+)
 from earcore.probing.quantities.wording import NUMBER_ONLY, Polarities, either_or, with_working
 from earcore.probing.template import Template
 
@@ -112,7 +119,7 @@ def are_no_counts(text: pl.Series) -> pl.Series:
 
 def _meanings(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
     """Each cell's count, whether it is marked unknown, and whether it is blank."""
-    lower = text.str.to_lowercase()
+    lower = without_footnotes(text).str.to_lowercase()
     return parse_counts(lower), lower.is_in(UNKNOWN_MARKS), lower.is_in(BLANKS)
 
 

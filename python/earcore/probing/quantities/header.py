@@ -14,6 +14,10 @@ _BARE = (
 )
 _BRACKETED = r"(.+?) ?[(\[](?:in )?([^()\[\]]+)[)\]]"
 _UNBRACKETED = (r"(.+?)(?:,? in|,) (.+)", rf"(.+?)(?:[ /]|(?<=[a-z])(?=[A-Z]))((?i:{_BARE}))")
+# As in `Population (thousands)`, `All figures in km` and `Units: millions`, but not `(c) 2020`.
+_IN_TITLE = (
+    rf"(?im)(?:[(\[]|\bin |\bunits?: *|, )((?![cfk]\b|in\b)(?:{_BARE}))(?=[)\]]|\.? *$| of )"
+)
 _BEFORE_CHRIST = r"(?i:b\.?c\.?(?:e\.?)?)"
 
 
@@ -52,6 +56,12 @@ class Header(NamedTuple):
             return None
         notation = read_notation(note.removesuffix("."), name)
         return cls(name, note, notation, "measure") if notation else None
+
+
+def note_in_title(title: str) -> str | None:
+    """The unit or the scale that a table's title gives for its figures."""
+    found = re.search(_IN_TITLE, title)
+    return found[1] if found else None
 
 
 def _lowered(name: str) -> str:

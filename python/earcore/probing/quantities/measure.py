@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from earcore.probing.quantities.notation import LABEL, RAISED, Notation, may_be_same, read_notation
+from earcore.probing.quantities.notation import (
+    LABEL,
+    RAISED,
+    Notation,
+    in_inches,
+    may_be_same,
+    read_notation,
+)
 from earcore.probing.quantities.nouns import ADJECTIVES, MEASURE_NOUNS, head_noun, is_plural
 from earcore.probing.quantities.quantity import Cells, Phrases, Quantity
 from earcore.probing.quantities.wording import Polarities, Wording, literal
@@ -103,7 +110,7 @@ def read_measures(
         _refuse_thousands_points(cells, text)
     if values.null_count() > text.null_count():
         element = _labelled(name, _one_label(cells, text, stated.label))
-        bare = text.str.replace_all(LABEL, "").str.strip_chars()
+        bare = in_inches(text).str.replace_all(LABEL, "").str.strip_chars()
         values, unit = _read_written(cells, bare, element, stated)
     else:
         if stated.label == "%" and not is_declared:
@@ -183,6 +190,9 @@ def _read_written(
                 own, f"the value {{!r}} is not one number{f' in {unit}' * bool(unit)}"
             )
             continue
+        if len(suffix) == 1 and meaning.factor > 1e3:
+            problem = "the letter in {!r} may be a flag or a scale; remove it, or spell it out"
+            cells.refuse_first(own & (values.abs() >= 1e5), problem)
         if not (meaning.unit or is_one_unit):
             cells.refuse_first(own, "the value {!r} has no unit, and the column has several")
         scaled = _times(values.set(~own, None), meaning.factor if suffix else stated.factor)

@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
+import polars as pl
+
 from earcore.core.errors import InputError
 from earcore.probing.quantities.nouns import (
     AMOUNTS,
@@ -45,6 +47,10 @@ _LETTERS = {"k": 1e3, "m": 1e6, "b": 1e9}
 _WORD = rf"\b((?i:{'|'.join(_SCALES)}))s?\b\.?(?: of\b)?"
 _THOUSANDS = r"(?:^|(?<=[ $€£]))(?:[x\u00d7]? ?1,?|['\u2019])?000s?\b"
 _POWER = r"[x\u00d7]? ?(?:1e|10\^|10\*\*)([+-]?\d{1,2})"
+_FEET_AND_INCHES = (
+    r"^([0-9]{1,4}) ?(?:ft\.?|feet|['\u2019\u2032]) ?([0-9]{1,2}(?:\.[0-9]+)?) ?"
+    r"""(?:in\.?|inches|["\u201d\u2033]|'')?(?: \(.*\))?$"""
+)
 
 
 class Notation(NamedTuple):
@@ -66,7 +72,7 @@ def read_notation(text: str, element: str) -> Notation | None:
             factor, rest = _LETTERS[letter.lower()], "".join(re.findall(LABEL, rest))
         elif noun in TEMPERATURES:
             rest = rest.upper()
-        elif letter.isupper() and letter != "M" and noun not in MEASURE_NOUNS:
+        elif noun in AMOUNTS or (letter.isupper() and letter != "M" and noun not in MEASURE_NOUNS):
             return None
     if rest.lower() in ("", "people", "inhabitants"):
         return Notation(factor)
@@ -101,6 +107,13 @@ def _is_scale(letter: str, noun: str) -> bool:
     if letter in "kK":
         return noun not in TEMPERATURES and (letter == "k" or noun in MEASURE_NOUNS)
     return letter == "B" or (letter == "M" and noun not in MEASURE_NOUNS)
+
+
+def in_inches(cells: pl.Series) -> pl.Series:
+    """Cells such as `5 ft 11 in` and `5'11"` become `71 in`."""
+    feet, inches = cells.str.extract_groups(_FEET_AND_INCHES).struct.unnest()
+    whole = (12 * feet.cast(pl.Float64) + inches.cast(pl.Float64)).cast(pl.String) + " in"
+    return whole.fill_null(cells).rename(cells.name)
 
 
 def may_be_same(label: str, other: str) -> bool:

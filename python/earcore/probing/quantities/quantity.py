@@ -15,6 +15,14 @@ from earcore.tables.table import Table
 
 UNKNOWN_MARKS = ["?", "na", "n/a", "#n/a", "unknown"]
 BLANKS = ["", "nan"]
+NO_DATA = -9999  # as surveys and weather stations write it
+
+
+def without_footnotes(cells: pl.Series) -> pl.Series:
+    """A raised figure is a footnote too, unless it is a power of ten or follows a unit."""
+    plain = cells.str.replace(r"( ?(\[\w{1,12}\]|[*†‡]))+$", "")
+    is_power = plain.str.contains(r"(^|[^\d.,])10[⁰¹²³⁴-⁹]")
+    return plain.zip_with(is_power, plain.str.replace(r"([0-9]) ?[⁰¹²³⁴-⁹]+⁾?( |$)", "$1$2"))
 
 
 class Cells(NamedTuple):
@@ -35,10 +43,11 @@ class Cells(NamedTuple):
     @property
     def known(self) -> pl.Series:
         """Without footnote marks, and null where a cell is blank or marked as unknown."""
-        if self.text.cast(pl.Float64, strict=False).is_not_nan().all(ignore_nulls=False):
+        numbers = self.text.cast(pl.Float64, strict=False)
+        if (numbers.is_not_nan() & (numbers != NO_DATA)).all(ignore_nulls=False):
             return self.text
-        text = self.text.str.replace(r"( ?(\[\w{1,12}\]|[*†‡]))+$", "")
-        marks = [*UNKNOWN_MARKS, *BLANKS, "-", "\u2013", "\u2014", "null", "none"]
+        text = without_footnotes(self.text)
+        marks = [*UNKNOWN_MARKS, *BLANKS, "-", "\u2013", "\u2014", "null", "none", str(NO_DATA)]
         return text.set(text.str.to_lowercase().is_in(marks), None)
 
 

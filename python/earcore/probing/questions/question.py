@@ -130,6 +130,14 @@ class Arithmetic(TupleQuestion):
         "repeats the smaller value": pl.min_horizontal,
     }
 
+    def with_truth(self, quads: pl.DataFrame, value: str, are_years: pl.Expr) -> pl.DataFrame:
+        """97.1 less 94.5 is 2.6, and not 2.5999999999999943."""
+        quads, truth = super().with_truth(quads, value, are_years), pl.col(self.truth)
+        if not quads[self.truth].dtype.is_float():
+            return quads
+        is_whole = truth == truth.floor()
+        return quads.with_columns(pl.when(is_whole).then(truth).otherwise(truth.round_sig_figs(11)))
+
     def reach(self, values: Values, tolerance: pl.Expr) -> pl.Expr:
         """Never more than half the smaller value, so that repeating the larger one is wrong."""
         sizes = [value.abs() for value in values]

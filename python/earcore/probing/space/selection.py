@@ -114,6 +114,11 @@ class Selection:
             lacks_same |= ~element.is_in(measured)
         return quads.filter(~lacks_same | (pl.col("relation") != "same"))
 
+    def require_quads(self) -> None:
+        if not self.space_size:
+            name, needs = self.space.kb.name, self.space.question.needs
+            raise InputError(f"{name} gives no quads: it needs {needs}")
+
     def batches(self, rows: int) -> Iterator[pl.DataFrame]:
         """At least one batch, even if it is empty."""
         shard = self.space.shard(*self._shard)
