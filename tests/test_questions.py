@@ -303,3 +303,16 @@ def test_every_kind_of_local_model_answers_every_question(kind, task, name, opti
             counted = run.quads.filter(element_a="legs")
             for answer, logprobs in counted["answer", "logprobs"].rows():
                 assert max(logprobs, key=logprobs.get) == str(answer).removesuffix(".0")
+
+
+@pytest.mark.parametrize("question", ["sum", "difference"])
+@pytest.mark.parametrize("base", ["everyday", "births", "countries", "peaks", "works"])
+def test_a_reply_that_restates_the_question_is_read(question, base):
+    quads = earcore.Space(base, question=question).sample(50)
+    if len(quads):
+        chat = earcore.as_chat(quads, base)
+        asked = earcore.with_prompts(quads, base)["sentence"]
+        said = asked.str.replace(r"^What is (.*?)(, in \w+)?\?$", "$1 is")
+        said = said.str.replace(r"^How many \w+( \w+)*? do (.*) have together\?$", "$2 have")
+        replies = said + " " + chat["completion"].list.first().struct["content"] + "."
+        assert sum(earcore.reward(replies, chat["check"])) >= 0.95 * len(quads)

@@ -56,9 +56,15 @@ pub fn is_operand(sentence: &Sentence, start: usize, end: usize) -> bool {
 
 /// Where the `of` of `the sum of 8 and 4` stands, if no verb lies between it and word `i`.
 fn terms_start(sentence: &Sentence, i: usize) -> Option<usize> {
-    (i.saturating_sub(REACH)..i)
+    // A term may have a verb of its own: `the legs that a bee has`, `the year in which he was born`.
+    let is_main_verb = |at: usize| {
+        sentence.is(at, EQUALS | COLON)
+            || (sentence.is(at, HAVE) && !sentence.is(at + 1, AND | IS))
+            || (sentence.is(at, IS) && !sentence.is(at + 1, EVENT))
+    };
+    (i.saturating_sub(3 * REACH)..i)
         .rev()
-        .take_while(|&at| !sentence.is(at, IS | HAVE | EQUALS | COLON))
+        .take_while(|&at| !is_main_verb(at))
         .find(|&at| sentence.is(at, OF | BETWEEN) && sentence.follows(at, TOTAL))
 }
 

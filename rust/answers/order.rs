@@ -156,9 +156,13 @@ impl<'a> Orders<'a> {
             sentence.skip_back(words.end, LIGHT | TYPICAL),
             IS | COLON | COMMA | SO | DASH | OPINION | CLOSE,
         ) || sentence.spells_before(words.end, &["get", "gives"]);
+        // `Final answer: the three names are`
+        let before =
+            sentence.text[..sentence.words[0].start].trim_end_matches([':', '*', '-', ' ', '\n']);
+        let is_told = before.ends_with("nswer") || words.clone().any(is_telling);
         Lead {
             direction,
-            announces: is_in_slot && (direction.is_some() || words.clone().any(is_telling)),
+            announces: is_in_slot && (direction.is_some() || is_told),
             is_empty: sentence.skip(0, LIGHT | TYPICAL | PUNCTUATION | FILLER) >= words.end,
         }
     }

@@ -173,8 +173,8 @@ impl<'a> Owners<'a> {
         let (probe, lead) = (self.probe, Lead::to(sentence, number.start));
         let from = lead.words.start;
         // Even a total is one fact's in `a spider has 8 in all`.
-        let has_one_owner =
-            Side::named_by(lead.names & SUBJECTS).is_some() && lead.any(|i| sentence.is(i, HAVE));
+        let has_one_owner = Side::named_by(lead.names & SUBJECTS).is_some()
+            && lead.any(|i| sentence.is(i, HAVE) && !sentence.is(i + 1, IS));
         if probe.has_two_facts() && (!is_total || has_one_owner) && lead.is_of_one_fact(number.end)
         {
             return Owner::Part;

@@ -16,7 +16,7 @@ _BRACKETED = r"(.+?) ?[(\[](?:in )?([^()\[\]]+)[)\]]"
 _UNBRACKETED = (r"(.+?)(?:,? in|,) (.+)", rf"(.+?)(?:[ /]|(?<=[a-z])(?=[A-Z]))((?i:{_BARE}))")
 # As in `Population (thousands)`, `All figures in km` and `Units: millions`, but not `(c) 2020`.
 _IN_TITLE = (
-    rf"(?im)(?:[(\[]|\bin |\bunits?: *|, )((?![cfk]\b|in\b)(?:{_BARE}))(?=[)\]]|\.? *$| of )"
+    rf"(?im)(?:[(\[]|\bin |\bunits?: *|, )((?![cfk]\b|in\b)(?:{_BARE}))(?=[)\],;]|\.? *$| of )"
 )
 _BEFORE_CHRIST = r"(?i:b\.?c\.?(?:e\.?)?)"
 
