@@ -14,7 +14,7 @@ from earcore.core.options import checks_keywords, with_defaults
 from earcore.core.progress import progress
 from earcore.models.local.turns import turn
 from earcore.nli.detector.rules import asserting, can_judge, claim_in, language_identifier
-from earcore.nli.detector.sentences import Sentence, around_a_claim, joined, split
+from earcore.nli.detector.sentences import Sentence, clauses, joined, split
 from earcore.nli.options import DetectorOptions, GateOptions, as_words
 from earcore.tables.cells import tidy
 
@@ -124,12 +124,14 @@ class Gate:
     def _apart_from_claims(
         self, verdicts: dict[Sentence, _Verdict]
     ) -> dict[Sentence, Sequence[Sentence]]:
-        """The parts of each command or question that holds a claim. They join `verdicts`."""
-        found = {s: own for s, v in verdicts.items() if (own := around_a_claim(s, v.category))}
-        claims = {s: own[verdicts[s].category == "command"] for s, own in found.items()}
-        verdicts |= {part: verdicts[s] for s, own in found.items() for part in own}
-        verdicts |= self._verdicts(list(claims.values()))
-        return {s: own for s, own in found.items() if verdicts[claims[s]].category == "assertion"}
+        """The parts of each sentence that joins a claim to a command or a question.
+
+        Their verdicts join `verdicts`.
+        """
+        found = {sentence: parts for sentence in verdicts if (parts := clauses(sentence))}
+        verdicts |= self._verdicts([part for parts in found.values() for part in parts])
+        mixed = {"assertion", "command"}, {"assertion", "question"}
+        return {s: own for s, own in found.items() if {verdicts[p].category for p in own} in mixed}
 
     def _probabilities(self, claims: list[str]) -> list[list[float]]:
         if not claims:

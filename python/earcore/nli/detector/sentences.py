@@ -64,13 +64,12 @@ def split(premise: str) -> list[Sentence]:
     ]
 
 
-def around_a_claim(sentence: Sentence, category: str | None) -> tuple[Sentence, Sentence] | None:
-    """A command and then its reason, or a remark and then its question, if it has two such parts.
+def clauses(sentence: Sentence) -> tuple[Sentence, Sentence] | None:
+    """Its two parts, if one may be a claim and the other not.
 
     As in "Take the stairs, as the lift is broken" and "My screen is cracked, is that covered?"
     """
-    joint = {"command": _REASON, "question": _SPLICE}.get(category or "")
-    if not (found := joint and joint.search(sentence.text)):
+    if not (found := _REASON.search(sentence.text) or _SPLICE.search(sentence.text)):
         return None
     second = Sentence(found[0], sentence.text[found.end() :], sentence.line)
     return replace(sentence, text=sentence.text[: found.start()]), second
