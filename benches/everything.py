@@ -75,11 +75,86 @@ def sentences(n):
     return pairs
 
 
+def towns(n):
+    """As Excel saves a report: Windows-1252, a title, a row of units, separators and a footnote."""
+    draws = random.Random(0)
+    rows = (
+        f"{i + 1};Écluse-sur-Saône {i}{'*' * (i % 50 == 0)};{draws.randint(10**3, 10**7):,};"
+        f"{draws.uniform(1, 900):.1f};{draws.randint(900, 1990)};Région {i % 7}"
+        for i in range(round(n))
+    )
+    head = ["Towns;;;;;", "No.;Town;Population;Area;Founded;Region", ";;;km²;;"]
+    Path("towns.csv").write_text("\r\n".join([*head, *rows, "", "Source: invented"]), "cp1252")
+    return earcore.load_kb("towns.csv")
+
+
 @feature
 def load_kb(scale):
     return Case(
         len(base(10_000 * scale, 2000).listed), lambda: earcore.load_kb("kb.csv"), "kb kb.csv"
     )
+
+
+@feature
+def untidy_table(scale):
+    facts = len(towns(30_000 * scale).listed)
+    return Case(facts, lambda: earcore.load_kb("towns.csv"), "kb towns.csv")
+
+
+@feature
+def split(scale):
+    kb = towns(30_000 * scale)
+    return Case(len(kb.subjects), lambda: earcore.split(kb), "kb towns.csv --split test")
+
+
+@feature
+def sample_triples(scale):
+    values = pl.int_range(round(1e5 * scale), eager=True)
+    pl.DataFrame({"name": "peak " + values.cast(str), "height (m)": values % 9000}).write_csv(
+        "kb.csv"
+    )
+    kb, n = earcore.load_kb("kb.csv"), round(1e4 * scale)
+    command = f"expand kb.csv --question order --sample {n} -o q.parquet"
+    return Case(n, lambda: earcore.Space(kb, question="order").sample(n), command)
+
+
+@feature
+def run_differences(scale):
+    kb, n = towns(3000), round(2e4 * scale)
+
+    def work():
+        run = earcore.probe(kb, "baseline:random", question="difference", sample=n, quiet=True)
+        return str(earcore.analyse(run))
+
+    return Case(n, work, f"run towns.csv --question difference --sample {n} -m baseline:random")
+
+
+@feature
+def verdict(scale):
+    kb, n = towns(3000), round(2e4 * scale)
+    return Case(
+        n,
+        lambda: str(earcore.analyse(earcore.probe(kb, "baseline:random", sample=n, quiet=True))),
+        f"run towns.csv --sample {n} -m baseline:random",
+    )
+
+
+@feature
+def as_chat(scale):
+    kb, n = towns(3000), round(5e4 * scale)
+    quads = earcore.Space(kb, question="sum").sample(n)
+    command = f"expand towns.csv --question sum --sample {n} --chat -o chats.jsonl"
+    return Case(n, lambda: earcore.as_chat(quads, kb), command)
+
+
+@feature
+def reward(scale):
+    kb = towns(3000)
+    chats = earcore.as_chat(
+        earcore.Space(kb, question="order").sample(round(2e3 * scale)), kb, "reason"
+    )
+    completions, checks = chats["completion"].to_list(), chats["check"].to_list()
+    return Case(len(chats), lambda: earcore.reward(completions, checks))
 
 
 @feature
@@ -168,6 +243,17 @@ def local(scale):
 def nli_audit(scale):
     pairs = sentences(100 * scale)
     return Case(len(pairs), lambda: earcore.nli.audit(pairs), "nli audit pairs.csv")
+
+
+@feature
+def nli_long_premise(scale):
+    premise = " ".join(sentences(50 * scale)["premise"])
+    pairs, name = [(premise, "A crate was moved.")], "hf:cross-encoder/nli-MiniLM2-L6-H768"
+    pl.DataFrame(pairs, ["premise", "hypothesis"], orient="row").write_csv("pairs.csv")
+    words = len(premise.split())
+    return Case(
+        words, lambda: earcore.nli.predict(pairs, name, quiet=True), "nli predict pairs.csv"
+    )
 
 
 @feature

@@ -25,7 +25,8 @@ from earcore.models.local.walking import Item, Starts, Step, Walk, cache_keyword
 
 _WINDOW = 4096  # texts that are tokenised together
 # In the prefix tree a token attends over the slots of all replies, so longer ones go in lockstep.
-_LONGEST_REPLY_IN_TREE = 64
+# A GPU's passes have eight times the slots.
+_LONGEST_REPLY_IN_TREE, _LONGEST_ON_A_GPU = 64, 32
 
 
 class Decoder(ABC):
@@ -89,7 +90,8 @@ class CausalDecoder(Decoder):
             and longest > rope["original_max_position_embeddings"]
         ):
             return plain
-        if room <= _LONGEST_REPLY_IN_TREE:
+        is_on_cpu = self.model.device.type == "cpu"
+        if room <= (_LONGEST_REPLY_IN_TREE if is_on_cpu else _LONGEST_ON_A_GPU):
             return self._in_tree or self._in_lockstep or plain
         return self._in_lockstep or self._in_tree or plain
 
