@@ -107,3 +107,17 @@ def test_a_weight_counts_a_quad_so_many_times(kb):
     hits = [verdicts["relation"] for _, verdicts in oracle.verdicts(facts, quads)]
     scores = earcore.score(facts, quads.with_columns(weight=weights)).filter(metric="relation")
     assert scores["value", "n"].row(0) == pytest.approx((fmean(hits, weights), len(quads)))
+
+
+@pytest.mark.parametrize("rows", [(0, 1), (0, -1), (-2, -1)])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_duplicate_is_found_among_many_quads(rows, is_shuffled):
+    kb = earcore.load_kb({f"s{s}": {f"e{e}": s + e for e in range(15)} for s in range(25)})
+    facts = kb.facts().with_columns(answer="count")
+    quads = earcore.expand(kb).with_columns(answer="relation")
+    quads = quads.sample(fraction=1, shuffle=True, seed=0) if is_shuffled else quads
+    assert earcore.score(facts, quads)["value"].min() == 1
+    order = list(range(len(quads)))
+    order[rows[0]] = order[rows[1]]
+    with pytest.raises(earcore.EarcoreError, match="twice"):
+        earcore.score(facts, quads[order])

@@ -36,6 +36,21 @@ impl Quads<'_> {
         starts.map(move |start| start..self.len.min(start + share))
     }
 
+    /// Judging by a few blocks, spread evenly.
+    pub fn seem_to_ascend(&self, facts: &Facts) -> bool {
+        let mut last = None;
+        (0..self.len)
+            .step_by((self.len / 16).max(BLOCK))
+            .all(|start| {
+                let rows = start..self.len.min(start + BLOCK);
+                self.try_for_each_block(facts, rows, |block| {
+                    let follows = last.replace(block.key(0)) < Some(block.key(0));
+                    (follows && block.ascends()).then_some(()).ok_or(())
+                })
+                .is_ok()
+            })
+    }
+
     #[inline(always)]
     pub fn try_for_each_block<E>(
         &self,

@@ -13,6 +13,7 @@ pub use facts::{Facts, Row};
 pub use ledger::{FLAGS, Rules, Weight};
 pub use variance::Share;
 
+use duplicates::Seen;
 use ledger::Ledger;
 use multiversion::multiversion;
 use rayon::prelude::*;
@@ -92,11 +93,22 @@ impl<T: Weight> Scorer<T> {
         quads: &Quads,
         weight: impl Fn(usize) -> T + Sync,
     ) -> Result<(), Fault> {
-        let shares: Vec<_> = quads.shares(rayon::current_num_threads()).collect();
+        // Quads that ascend cannot repeat. Others are marked in the same pass.
+        let mut seen = match self.ascends && quads.seem_to_ascend(facts) {
+            true => Vec::new(),
+            false => Seen::for_threads(facts, quads),
+        };
+        let threads = Some(seen.len()).filter(|&marking| marking > 0);
+        let shares: Vec<_> = quads
+            .shares(threads.unwrap_or_else(rayon::current_num_threads))
+            .collect();
         self.make_room(facts, shares.len(), quads.len);
-        let work = self.ledgers.par_iter_mut().zip(shares);
-        let spans =
-            work.map(|(ledger, rows)| enter(ledger, facts, quads, rows, &self.grouping, &weight));
+        let mut marks: Vec<_> = seen.iter_mut().map(Some).collect();
+        marks.resize_with(shares.len(), || None);
+        let work = self.ledgers.par_iter_mut().zip(marks).zip(shares);
+        let spans = work.map(|((ledger, seen), rows)| {
+            enter(ledger, seen, facts, quads, rows, &self.grouping, &weight)
+        });
         for span in spans.collect::<Vec<_>>() {
             let span = span?;
             self.ascends &= span.is_some_and(|[first, _]| self.last < Some(first));
@@ -104,9 +116,8 @@ impl<T: Weight> Scorer<T> {
         }
         match self.ascends {
             true => Ok(()),
-            false => {
-                duplicates::find(facts, quads).map_or(Ok(()), |row| Err(Fault::DuplicateQuad(row)))
-            }
+            false => duplicates::find(facts, quads, seen)
+                .map_or(Ok(()), |row| Err(Fault::DuplicateQuad(row))),
         }
     }
 
@@ -161,6 +172,7 @@ impl<T: Weight> Scorer<T> {
 #[multiversion(targets("x86_64+avx2"))]
 fn enter<T: Weight>(
     ledger: &mut Ledger<T>,
+    mut seen: Option<&mut Seen>,
     facts: &Facts,
     quads: &Quads,
     rows: Range<usize>,
@@ -180,7 +192,13 @@ fn enter<T: Weight>(
                 weight(block.rows.start + i),
             )
         };
-        if matches!(by, Grouping::Overall) {
+        if let (Grouping::Overall, Some(seen)) = (by, &seen) {
+            ledger.add(
+                (0..len)
+                    .map(|i| entry(0, i))
+                    .inspect(|own| seen.fetch(own.1)),
+            );
+        } else if matches!(by, Grouping::Overall) {
             ledger.add((0..len).map(|i| entry(0, i)));
         } else {
             let groups = || (0..len).map(|i| (verdicts.groups(facts, block, by, i), i));
@@ -190,6 +208,9 @@ fn enter<T: Weight>(
                     .filter(|([a, b], _)| a != b)
                     .map(|([_, group], i)| entry(group, i)),
             );
+        }
+        if let Some(seen) = &mut seen {
+            seen.mark(block);
         }
         ascends = ascends && last < Some(block.key(0)) && block.ascends();
         first.get_or_insert(block.key(0));
