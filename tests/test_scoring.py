@@ -119,5 +119,5 @@ def test_a_duplicate_is_found_among_many_quads(rows, is_shuffled):
     assert earcore.score(facts, quads)["value"].min() == 1
     order = list(range(len(quads)))
     order[rows[0]] = order[rows[1]]
-    with pytest.raises(earcore.EarcoreError, match="twice"):
+    with pytest.raises(earcore.EarcoreError, match="is a duplicate"):
         earcore.score(facts, quads[order])
