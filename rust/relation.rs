@@ -1,4 +1,4 @@
-//! How a first count stands against a second.
+//! Whether the first value is less than, the same as, or more than the second.
 
 /// The discriminants are the codes of the Python side's `relation` Enum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -51,7 +51,7 @@ def cli(monkeypatch, capsys):
 
 @pytest.fixture
 def service(monkeypatch):
-    monkeypatch.setattr("earcore.models.hosted.patience.FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr("earcore.models.hosted.retrying.FIRST_BACKOFF", 0.01)
     monkeypatch.setattr("earcore.models.hosted.batch.FIRST_POLL", 0.01)
     monkeypatch.setattr("earcore.models.hosted.chat.BLANK_WAIT", 0.01)
     monkeypatch.setattr("earcore.models.hosted.service.SETTLING_SECONDS", 0.2)

@@ -4,6 +4,7 @@ import pkgutil
 import pytest
 from service import error
 
+import earcore
 from earcore.core.errors import ModelError
 
 
@@ -106,3 +107,14 @@ def test_an_interruption_at_any_step_pays_nothing_twice(
             ask(batch=True)
     assert ask(batch=batch_again).missing == 0
     assert sum(sizes(service)) + len(service.bodies) == 26
+
+
+def test_a_call_without_the_store_leaves_a_paid_batch_alone(service, monkeypatch):
+    pairs, options = [("It rains.", "It is wet.")], {"gate": False, "base_url": service.url}
+    with monkeypatch.context() as patch:
+        patch.setattr("earcore.models.hosted.batch.Batches.finish", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            earcore.nli.predict(pairs, "openai:m", batch=True, **options)
+    earcore.nli.predict(pairs, "openai:m", store=False, **options)
+    earcore.nli.predict(pairs, "openai:m", batch=True, **options)
+    assert sizes(service) == [1]

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,7 +17,9 @@ from polars.testing import assert_frame_equal
 from tiny import CAUSAL, SIZES, saved, tiny, tokenizer_of
 
 import earcore
+from earcore import nli
 from earcore.core.errors import ModelError
+from earcore.models.local import weights
 from earcore.models.local.checkpoints import Checkpoint
 
 pytestmark = pytest.mark.slow
@@ -211,3 +214,20 @@ def test_a_mistral_tokenizer_keeps_its_template_beside_mistral_common(tokenizer)
     model = earcore.load_model(name)
     assert model.method == "options scored"
     assert model.asker.render(["Hi"])[0].endswith("<|im_start|>assistant\nAnswer:")
+
+
+def test_a_model_is_freed_before_the_next_is_loaded(kb, tokenizer, monkeypatch):
+    monkeypatch.setattr(weights, "_BYTES_WORTH_FREEING", 0)
+    name = saved(tiny("llama", tokenizer), tokenizer)
+    first = earcore.load_model(name)
+    loaded = weakref.ref(first.asker.decoder.model)
+    earcore.probe(kb, first)
+    earcore.probe(kb, name, prompt="0shot-a")
+    assert loaded() is None
+
+
+def test_a_predictor_loads_a_language_model_once(tokenizer):
+    predictor = nli.Predictor(saved(tiny("llama", tokenizer), tokenizer), gate=False)
+    first = predictor([("It rains.", "It is wet.")])
+    shutil.rmtree("model")
+    assert predictor([("It rains.", "It is wet.")]).equals(first)

@@ -316,3 +316,13 @@ def test_a_reply_that_restates_the_question_is_read(question, base):
         said = said.str.replace(r"^How many \w+( \w+)*? do (.*) have together\?$", "$2 have")
         replies = said + " " + chat["completion"].list.first().struct["content"] + "."
         assert sum(earcore.reward(replies, chat["check"])) >= 0.95 * len(quads)
+
+
+def test_each_triple_counts_once():
+    kb = {
+        name: {element: value}
+        for element, names in {"legs": "abc", "eyes": "def"}.items()
+        for value, name in enumerate(names, 1)
+    }
+    run = earcore.probe(kb, "baseline:random", question="order")
+    assert run.scores.filter(metric="relation")["n"].item() == 2

@@ -252,6 +252,13 @@ def test_a_last_pair_that_begins_like_a_footnote_is_kept():
         ("Population (thousands)\nRegion,Population\nWales,3107", {}, {"Wales": 3_107_000}),
         ("Units: thousands\nRegion,Population\nWales,3107", {}, {"Wales": 3_107_000}),
         ("(c) 2020\nRegion,Population\nWales,3107", {}, {"Wales": 3107}),
+        ("name,price ($)\nAa,1299.99\nBb,2499.50", {}, {"Aa": 1299.99, "Bb": 2499.5}),
+        ('town,founded (BC)\nRome,753\nUr,"3,000"', {}, {"Rome": -753, "Ur": -3000}),
+        (
+            "In thousands\nRegion,Population\nWales,3107",
+            {"kinds": {"population": "measure"}},
+            {"Wales": 3_107_000},
+        ),
         ("river,length\nunit,km\nNile,6650\nRhine,1233", {}, {"Nile": 6650, "Rhine": 1233}),
         ("Player,Height\nAl,6 ft 9 in\nBo,6'2\"", {}, {"Al": 81, "Bo": 74}),
         ("Title,Pages\n1984,328\nEmma,474\n2666,912", {}, {"1984": 328, "Emma": 474, "2666": 912}),
@@ -285,6 +292,8 @@ def test_a_table_of_one_element(text, options, expected):
         (",Area (km²),\nCountry,Land,Water\nPeru,9996,5220\nChile,3812,1290", {}, "says 'km²'"),
         ("Name,Height,,Floors\n,m,ft,\nTall,828,2717,163", {}, "two columns of height"),
         ("Peak,First ascent\nK2,1954\nEiger,1858\nDenali,1913\nFuji,663", {}, "years or exact"),
+        ("Title,Subject,Pages\nEmma,love,474", {"keep": "Subject"}, "rename that kept"),
+        ("animal,weight,legs\ncat,4 kg,4", {"keep": "weight"}, "rename that kept"),
         ("part,cat,hen\nlegs,4,2\nwings,0,2", {}, 'subjects_in="columns"'),
     ],
 )
@@ -300,3 +309,28 @@ def test_formulas_that_were_never_computed_are_no_zeros():
             sheet.write_row(at, 0, row)
     with pytest.raises(InputError, match="line 2, under legs: no formula"):
         earcore.load_kb("new.xlsx")
+
+
+def test_milliseconds_are_no_metres():
+    assert loaded("server,latency (ms)\nAa,12\nBb,30").measured["latency"].unit == "ms"
+
+
+def test_a_tiny_measure_is_not_written_as_zero():
+    kb = loaded("particle,mass (kg)\nelectron,9.1e-31\nproton,1.67e-27")
+    chat = earcore.as_chat(kb.facts(), kb)
+    assert chat["completion"][0][0]["content"].startswith("9.1 \u00d7 10^-31")
+    assert earcore.reward(chat["completion"].to_list(), chat["check"].to_list()) == [1, 1]
+
+
+def test_a_year_names_a_column_on_the_command_line(cli):
+    Path("years.csv").write_text("country,2020,2021\nPeru,33000000,34000000\nChad,1,2")
+    assert "34,000,000" in cli("kb", "years.csv", "--columns", "2021=population").stdout
+
+
+def test_a_stray_cell_far_below_a_table_is_named():
+    with xlsxwriter.Workbook("stray.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["animal", "legs"])
+        sheet.write(300_000, 9, "x")
+    with pytest.raises(InputError, match="row 300001 and column 10"):
+        earcore.load_kb("stray.xlsx")

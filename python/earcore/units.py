@@ -78,7 +78,8 @@ def _term(text: str) -> str | None:
     if (
         common := _TEMPERATURES.get(text)
         or _UNITS.get(lower)
-        or _UNITS.get(lower.removesuffix("s"))
+        # `ms` is no plural.
+        or (lower[2:] and _UNITS.get(lower.removesuffix("s")))
     ):
         return common
     if not re.fullmatch(r"[^\W\d]+([ -][^\W\d]+)?(\^-?\d)?", text):

@@ -2,7 +2,7 @@ use super::columns::{Column, export, values};
 use super::interrupt::interruptible;
 use super::names::{Numbering, codes};
 use crate::gap::Scale;
-use crate::score::{self, Fault, Grouping, Quads, Row, Rules, Share, Weight, whole};
+use crate::score::{self, Fault, Grouping, Quads, Row, Rules, Share, Weight, exact};
 use crate::space::Design;
 use arrow_array::types::{Float64Type, UInt8Type, UInt32Type};
 use arrow_array::{Array, Float64Array, Int64Array, UInt8Array, UInt32Array};
@@ -63,14 +63,14 @@ impl Facts {
         })
     }
 
-    /// The fields of a `whole::Tally`.
-    fn whole(&self, py: Python, design: [bool; 3]) -> PyResult<([[[u128; 2]; 2]; 3], u128)> {
+    /// The fields of a `exact::Tally`.
+    fn exact_tally(&self, py: Python, design: [bool; 3]) -> PyResult<([[[u128; 2]; 2]; 3], u128)> {
         let (rows, subjects, elements) = (
             self.facts.rows.clone(),
             self.facts.subjects,
             self.facts.elements,
         );
-        let work = move || whole::tally(&rows, subjects, elements, Design::from(design));
+        let work = move || exact::tally(&rows, subjects, elements, Design::from(design));
         interruptible(py, self.facts.rows.len(), work).map(|tally| (tally.quads, tally.solver))
     }
 }
@@ -258,9 +258,9 @@ impl Scorer {
             ("facts", column(|share| share.facts)),
             ("subjects", column(|share| share.subjects)),
             ("elements", column(|share| share.elements)),
-            ("facts_a_quad", column(|share| share.facts_a_quad)),
-            ("subjects_a_quad", column(|share| share.subjects_a_quad)),
-            ("elements_a_quad", column(|share| share.elements_a_quad)),
+            ("facts_per_quad", column(|share| share.facts_per_quad)),
+            ("subjects_per_quad", column(|share| share.subjects_per_quad)),
+            ("elements_per_quad", column(|share| share.elements_per_quad)),
         ]
     }
 }

@@ -12,7 +12,9 @@ type Sheet = (String, u32, Vec<Vec<String>>);
 /// It starts like a figure, so that its column is read and refused, and not left out as text.
 pub const UNCOMPUTED: &str = "0 from a formula";
 
-/// The visible sheets, and a hidden one if it is the one `named`.
+const MOST_EMPTY_CELLS: usize = 2_000_000;
+
+/// The visible sheets, and a hidden one if it is the one `named`. Only that one then has its rows.
 #[pyfunction]
 pub fn sheets(path: PathBuf, named: Option<&str>) -> PyResult<Vec<Sheet>> {
     let fault = |error: calamine::Error| PyValueError::new_err(error.to_string());
@@ -20,7 +22,19 @@ pub fn sheets(path: PathBuf, named: Option<&str>) -> PyResult<Vec<Sheet>> {
     let mut wanted = book.sheets_metadata().to_vec();
     wanted.retain(|sheet| sheet.visible == SheetVisible::Visible || Some(&*sheet.name) == named);
     let read = |name: String| {
+        if named.is_some_and(|named| named != name) {
+            return Ok((name, 0, Vec::new()));
+        }
         let cells = book.worksheet_range(&name).map_err(fault)?;
+        // One stray cell far from the table would otherwise fill the memory with empty ones.
+        let area = cells.height() * cells.width();
+        if area > MOST_EMPTY_CELLS + 10 * cells.used_cells().count() {
+            let (row, column) = cells.end().map_or((0, 0), |(r, c)| (r + 1, c + 1));
+            return Err(PyValueError::new_err(format!(
+                "the sheet {name:?} is nearly empty, yet reaches to row {row} and column {column}; \
+                 delete the stray cells there"
+            )));
+        }
         let start = cells.start().unwrap_or_default();
         let mut rows: Vec<_> = cells
             .rows()

@@ -1,4 +1,4 @@
-//! Finding a quad that stands twice among quads in any order.
+//! Finding a quad that appears twice among quads in any order.
 
 use super::blocks::Block;
 use super::{Facts, Quads};

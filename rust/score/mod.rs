@@ -2,11 +2,11 @@
 
 mod blocks;
 mod duplicates;
+pub mod exact;
 mod facts;
 mod ledger;
 mod variance;
 mod verdicts;
-pub mod whole;
 
 pub use blocks::{Codes, Quads};
 pub use facts::{Facts, Row};

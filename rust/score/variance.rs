@@ -24,9 +24,9 @@ pub struct Share {
     pub subjects: f64,
     pub elements: f64,
     /// How often `by_fact`, `by_subject` and `by_element` count a quad, on average.
-    pub facts_a_quad: f64,
-    pub subjects_a_quad: f64,
-    pub elements_a_quad: f64,
+    pub facts_per_quad: f64,
+    pub subjects_per_quad: f64,
+    pub elements_per_quad: f64,
 }
 
 /// What the ledger holds for one group of quads.
@@ -47,7 +47,7 @@ impl Group {
         let mut totals = Sums::default();
         by_fact().for_each(|sums| add(&mut totals, sums.map(|sum| sum / self.sides)));
         let weight = totals[FLAGS];
-        let (quads, squares) = self.squares.unwrap_or((weight as u64, totals));
+        let (quads, squares) = self.squares.unwrap_or((weight.round() as u64, totals));
 
         let mut subjects = self.clusters(facts, |row| (row.subject, 1.0));
         // A subject that is in every quad cannot be left out, and explains no variation.
@@ -62,9 +62,9 @@ impl Group {
             facts: effective_number(by_fact()),
             subjects: effective_number(subjects.iter()),
             elements: effective_number(elements.iter()),
-            facts_a_quad: self.sides,
-            subjects_a_quad: subject_weight / weight,
-            elements_a_quad: element_weight / weight,
+            facts_per_quad: self.sides,
+            subjects_per_quad: subject_weight / weight,
+            elements_per_quad: element_weight / weight,
             ..Share::default()
         };
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from earcore import nli
-from earcore.cli.options import App, Group, Overwrite, with_options
+from earcore.cli.options import App, Group, Overwrite, refuse_unused, with_options
 from earcore.core.errors import InputError
 from earcore.nli.options import AuditOptions, DetectorOptions, EvaluateOptions, PredictOptions
 from earcore.nli.training.options import (
@@ -23,7 +23,7 @@ Models = Annotated[
     list[str] | None,
     Option("--model", "-m", help=f"hf:NAME or openai:NAME. Repeatable. [default: {DEFAULT_MODEL}]"),
 ]
-OneModel = Annotated[str, Option("--model", "-m", help="hf:NAME, or to predict also openai:NAME.")]
+OneModel = Annotated[str, Option("--model", "-m", help="hf:NAME. predict also takes openai:NAME.")]
 OutFile = Annotated[Path | None, Option("--out", "-o", help="A .csv, .jsonl or .parquet to write.")]
 OutFolder = Annotated[Path, Option("--out", "-o", help="The folder to write.")]
 Ordinary = Annotated[Path, Argument(help="An ordinary evaluation set, such as MNLI-M.")]
@@ -48,7 +48,9 @@ def detect(
     out: OutFile = None,
     score: Annotated[bool, Option("--score", help="Score against a category column.")] = False,
     split: Annotated[str | None, Option(help="With --score, the split to use.")] = None,
-    baseline: Annotated[bool, Option("--baseline", help="Go by a final ? or ! alone.")] = False,
+    baseline: Annotated[
+        bool, Option("--baseline", help="Classify by a final ? or ! only, without the detector.")
+    ] = False,
     overwrite: Overwrite = False,
     options: Group,
 ) -> None:
@@ -61,6 +63,7 @@ def detect(
     if score:
         output.show(nli.score_detector(inputs, split=split, **options))
         return
+    refuse_unused({"split": split} if split else {}, "without --score")
     rows = read_sentences(inputs)
     found = nli.detect(rows["sentence"], baseline=baseline, **options)
     output.show(beside(rows, found), [*found.columns, "sentence"])
@@ -69,7 +72,10 @@ def detect(
 @app.command()
 @with_options(options=DetectorTraining)
 def train_detector(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="sentence and category.")],
+    files: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="Tables with the columns sentence and category."),
+    ],
     *,
     out: Annotated[Path, Option("--out", "-o", help="The .safetensors file to write.")],
     overwrite: Overwrite = False,

@@ -40,11 +40,16 @@ class Reading(TypedDict, total=False):
     ]
     similar: Annotated[
         Literal["merge", "keep"] | None,
-        Option("Whether names such as Cat and cat are one. By default they are, unless in doubt."),
+        Option(
+            "Merge names such as Cat and cat, or keep them apart. By default they are merged, "
+            "and a doubtful pair is an error."
+        ),
     ]
     sheet: Annotated[str | None, Option("The sheet of a workbook that has several tables.")]
     blank: Annotated[Assumption | None, Option("What a blank count means.")]
-    unlisted: Annotated[Assumption, Option("What an unlisted pair means.", "zero")]
+    unlisted: Annotated[
+        Assumption, Option("What a count is if the table does not list it.", "zero")
+    ]
     split: Annotated[
         Literal["train", "test"] | None,
         Option("Take only that part of the subjects. A fifth of them are held out to test on."),
@@ -53,7 +58,9 @@ class Reading(TypedDict, total=False):
 
 def load(kb: str, reading: Group) -> "earcore.KnowledgeBase":
     def column(text: str) -> str | int:
-        return int(text) if text.strip().isdecimal() else text.strip()
+        # A year is a header, and any other number a position.
+        is_position = re.fullmatch(r"(?!(19|20)\d\d$)\d+", text := text.strip())
+        return int(text) if is_position else text
 
     def pairs(option: str) -> list[tuple[str, str]]:
         # A comma inside brackets belongs to a column's name.

@@ -96,7 +96,9 @@ def expand(
     *,
     out: Annotated[Path, Option("--out", "-o", help="A .parquet, .csv or .jsonl for the quads.")],
     facts: Annotated[Path | None, Option(help="A file for the facts too.")] = None,
-    prompt: Annotated[str | None, Option("--prompt", "-p", help=f"Add {PROMPTS}.")] = None,
+    prompt: Annotated[
+        str | None, Option("--prompt", "-p", help=f"Add each row's prompt text: {PROMPTS}.")
+    ] = None,
     chat: Annotated[
         bool, Option("--chat", help="Write prompts with their right answers, to train on.")
     ] = False,
@@ -157,8 +159,10 @@ def score(
     facts: Annotated[Path | None, Option(help="A file of facts with a reply column.")] = None,
     quads: Annotated[Path | None, Option(help="A file of quads with a reply column.")] = None,
     kb: Annotated[str | None, Option(help="The true values, if the facts lack them.")] = None,
-    prompt: Annotated[str | None, Option("--prompt", "-p", help=f"Asked: {PROMPTS}.")] = None,
-    question: Annotated[str | None, Option(help=f"Asked: {QUESTIONS}")] = None,
+    prompt: Annotated[
+        str | None, Option("--prompt", "-p", help=f"The prompt that the replies answer: {PROMPTS}.")
+    ] = None,
+    question: Annotated[str | None, Option(help=f"What the quads ask: {QUESTIONS}")] = None,
     out: Annotated[
         Path | None, Option("--out", "-o", help="The run's folder, or the runs' parent.")
     ] = None,
@@ -179,6 +183,8 @@ def score(
     runs = [run.reread() for run in as_runs(folders or [])]
     if facts and quads:
         base = None if kb is None else load(kb, reading)
+        if base:
+            base.tell_notes()
         runs += earcore.score_replies(facts, quads, base, prompt=prompt, question=question)
     print(render(runs))
     if out is None:

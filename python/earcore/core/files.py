@@ -1,9 +1,11 @@
 """Reading text, and writing files whole or not at all."""
 
 import os
+import platform
 import re
 import tempfile
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +25,7 @@ _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
 )
+_MACHINE = f"{zlib.crc32(platform.node().encode()):x}"
 
 
 def read_text(path: Path) -> str:
@@ -39,7 +42,7 @@ def read_text(path: Path) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which replaces `path` once it is fully written."""
-    draft = path.parent / f".{uuid.uuid4().hex}{os.getpid()}.part"
+    draft = path.parent / f".{uuid.uuid4().hex}{os.getpid()}-{_MACHINE}.part"
     with explaining(f"cannot write {path}", OSError, PolarsError):
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned_drafts(path.parent)
@@ -53,8 +56,11 @@ def replacing(path: Path) -> Iterator[Path]:
 def _remove_abandoned_drafts(folder: Path) -> None:
     """Those of a process that was killed as it wrote."""
     for draft in folder.glob(".*.part"):
-        found = re.fullmatch(r"\.[0-9a-f]{32}(\d{0,9})\.part", draft.name)
-        if found and not (found[1] and psutil.pid_exists(int(found[1]))):
+        found = re.fullmatch(r"\.[0-9a-f]{32}(?:(\d{1,9})-(.+))?\.part", draft.name)
+        # On a shared disk, another machine's processes cannot be seen.
+        if found and (
+            not found[1] or (found[2] == _MACHINE and not psutil.pid_exists(int(found[1])))
+        ):
             with suppress(OSError):
                 draft.unlink()
 

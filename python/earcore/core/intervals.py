@@ -34,9 +34,9 @@ class Share(NamedTuple):
     facts: float
     subjects: float
     elements: float
-    facts_a_quad: float
-    subjects_a_quad: float
-    elements_a_quad: float
+    facts_per_quad: float
+    subjects_per_quad: float
+    elements_per_quad: float
 
     @classmethod
     def each(cls, shares: pl.DataFrame) -> list[Self]:
@@ -51,10 +51,10 @@ class Share(NamedTuple):
     def variance(self) -> tuple[float, float]:
         """The variance over other subjects, elements and samples, and its degrees of freedom."""
         # Each kind of cluster holds the variance of the facts, and counts a pair more than once.
-        of_facts = max(self.by_pair, self.by_fact - (self.facts_a_quad - 1) * self.by_pair)
+        of_facts = max(self.by_pair, self.by_fact - (self.facts_per_quad - 1) * self.by_pair)
         kinds = [
-            (self.by_subject, self.subjects, self.subjects_a_quad),
-            (self.by_element, self.elements, self.elements_a_quad),
+            (self.by_subject, self.subjects, self.subjects_per_quad),
+            (self.by_element, self.elements, self.elements_per_quad),
         ]
         variance, uncertainty = of_facts, of_facts**2 / max(1, min(self.facts, self.n) - 1)
         for total, clusters, times_counted in kinds:

@@ -5,7 +5,7 @@ import psutil
 from earcore.core.errors import TooLargeError
 
 MOST_ROWS = 2**32 - 2  # of one Polars frame
-_ADVICE = "take a part of them with --sample, --precision or --shard, or through earcore.Space"
+_ADVICE = "take a part of them with --sample or --shard, or through earcore.Space"
 
 
 def require_room(rows: int, what: str, row_bytes: float, free_bytes: int, place: str) -> None:

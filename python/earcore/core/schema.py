@@ -46,9 +46,13 @@ def is_right(columns: Collection[str]) -> pl.Expr:
     value = pl.col(value_column(columns))
     if "tolerance" not in columns:
         return pl.col("answer").eq_missing(value)
-    # The small margin keeps rounding from deciding an answer that lies on the limit.
-    reach = pl.col("tolerance") * value.abs() * (1 + 1e-9)
+    reach = allowed_error(value, pl.col("tolerance"))
     return ((pl.col("answer") - value).abs() <= reach).fill_null(False)
+
+
+def allowed_error(value: pl.Expr, tolerance: pl.Expr | float) -> pl.Expr:
+    # The small margin keeps rounding from deciding an answer that lies on the limit.
+    return value.abs() * tolerance * (1 + 1e-9)
 
 
 def relation_between(first: pl.Expr, second: pl.Expr) -> pl.Expr:

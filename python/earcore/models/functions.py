@@ -15,7 +15,7 @@ Function = Callable[[list[str]], Sequence[str | None]]
 
 class FunctionModel(Model):
     takes = ("concurrency", "generate")
-    may_fail_silently = True
+    retries_blank_replies = True
 
     def __init__(self, function: Function, name: str | None, settings: Settings) -> None:
         if inspect.iscoroutinefunction(function):

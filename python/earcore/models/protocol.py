@@ -107,7 +107,7 @@ class Model(ABC):
     """Further settings that have an effect on `writing()`."""
     is_stored = True
     """Whether its replies go into the answer store, or last only as long as the command."""
-    may_fail_silently = False
+    retries_blank_replies = False
     """Whether a blank reply is a failure to ask again, and not the model's own last word."""
     pinned_name: str | None = None
     """For a local model: a name that gives the same weights on another machine."""

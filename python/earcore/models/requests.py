@@ -83,7 +83,7 @@ class Requests:
     def _stored(self, keys: list[bytes]) -> dict[bytes, Reply]:
         """Earlier releases stored a service's blank replies, which count as missing."""
         stored = self._store.get(keys)
-        if not self.model.may_fail_silently:
+        if not self.model.retries_blank_replies:
             return stored
         return {key: reply for key, reply in stored.items() if not reply.is_blank}
 

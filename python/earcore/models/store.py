@@ -57,7 +57,7 @@ def holding(name: str) -> Iterator[None]:
         try:
             lock.acquire(timeout=3)
         except Timeout:
-            tell("Waiting for another earcore process, which is asking the same prompts.")
+            tell("Waiting for another earcore process that is using the same cache.")
             lock.acquire()
     try:
         yield
@@ -129,6 +129,6 @@ class Store:
             advice = "The disk may be full. Saved replies are safe: make room"
             raise StoreError(
                 f"cannot use the answer store {self._path}: {first_line(error)}. "
-                f"{advice if is_disk else 'Mend it'}, or set EARCORE_CACHE to another folder, and "
+                f"{advice if is_disk else 'Fix it'}, or set EARCORE_CACHE to another folder, and "
                 "repeat the command"
             ) from error

@@ -7,7 +7,7 @@ import polars as pl
 
 from earcore.core.options import checks_keywords
 from earcore.nli.detector.detecting import IS_ASSERTIVE, Gate
-from earcore.nli.labels import LABEL, NOT_ENTAILMENT
+from earcore.nli.labels import LABEL, NOT_ENTAILMENT, neutral_in
 from earcore.nli.options import AuditOptions
 from earcore.nli.pairs import Pairs, premise_key, read_texts, sources_in, usable_rows, with_labels
 from earcore.tables.table import beside
@@ -38,10 +38,11 @@ def audit(data: Pairs, **options: Unpack[AuditOptions]) -> Audit:
     """
     gate, labels = Gate(options), options.get("labels")
     tables = [read_texts(source, options, ["label"]) for source in sources_in(data)]
-    pairs = pl.concat([with_labels(table, labels) for table in tables], how="diagonal_relaxed")
+    files = [with_labels(table, labels) for table in tables]
+    pairs = pl.concat(files, how="diagonal_relaxed")
     found = gate.judge(pairs["premise"]).drop("otherwise", "reason")
     label = pl.col("label")
-    neutral = NOT_ENTAILMENT if (pairs["label"] == NOT_ENTAILMENT).any() else "neutral"
+    neutral = pl.concat(pl.repeat(neutral_in(own), len(own), eager=True) for own in files)
     asserts_nothing = ~IS_ASSERTIVE & pl.col("premise").is_not_null()
     pairs = beside(pairs, found).with_columns(
         mislabelled=asserts_nothing & ~label.is_in(["neutral", NOT_ENTAILMENT])
@@ -52,7 +53,7 @@ def audit(data: Pairs, **options: Unpack[AuditOptions]) -> Audit:
     groups = ["category", "label", *(["genre"] if "genre" in pairs.columns else [])]
     summary = pl.concat(_tally(counted.with_columns(all=pl.lit("")), by) for by in ["all", *groups])
     corrected = pairs.drop("asserted").with_columns(
-        label=pl.when("mislabelled").then(pl.lit(neutral, LABEL)).otherwise(label),
+        label=pl.when("mislabelled").then(neutral.cast(LABEL)).otherwise(label),
         original_label=pl.col("original_label") if "original_label" in pairs.columns else label,
     )
     return Audit(

@@ -18,7 +18,7 @@ from earcore.models.requests import Job
 from earcore.models.runner import Runner, SavedTask, folders_for
 from earcore.nli.asking import Prediction, changes, label_order
 from earcore.nli.detector.detecting import CATEGORIES, IS_ASSERTIVE, SCHEMA, Gate
-from earcore.nli.labels import LABEL, LABELS, NOT_ENTAILMENT, given_order, is_right
+from earcore.nli.labels import LABEL, LABELS, given_order, is_right, neutral_in
 from earcore.nli.options import EvaluateOptions, Words
 from earcore.nli.pairs import TEXTS, Pairs, labelled_pairs, premise_key
 from earcore.nli.results import ASSERTIVE, KIND, NON_ASSERTIVE, ORDINARY, Results
@@ -52,7 +52,7 @@ class Sets:
         if (usual["label"] == "neutral").all():
             raise InputError("the ordinary set is all neutral, so that one answer would score 100%")
         if non_assertive is None:
-            neutral = NOT_ENTAILMENT if (usual["label"] == NOT_ENTAILMENT).any() else "neutral"
+            neutral = neutral_in(usual)
             usual = judged(usual, ORDINARY)
             derived = usual.filter(~IS_ASSERTIVE).with_columns(
                 pl.col("written_as").fill_null(pl.col("gold_label")),

@@ -82,6 +82,15 @@ def describe(order: Sequence[str]) -> str:
     return ", ".join(f"{number} is {label}" for number, label in enumerate(order))
 
 
+def neutral_in(pairs: pl.DataFrame) -> str:
+    """The label of a pair from which nothing follows. A two-way set has its own."""
+    return NOT_ENTAILMENT if (pairs["label"] == NOT_ENTAILMENT).any() else "neutral"
+
+
+class NotNliError(ModelError):
+    """A classifier that runs, but has not learnt NLI."""
+
+
 def model_order(
     model: str,
     names: Sequence[str],
@@ -90,7 +99,7 @@ def model_order(
 ) -> list[str]:
     """A checkpoint's order: as given, as its configuration names it, or as it answers."""
     if len(names) != len(LABELS):
-        raise ModelError(f"{model} has the labels {list(names)[:9]}, and NLI needs three")
+        raise NotNliError(f"{model} has the labels {list(names)[:9]}, and NLI needs three")
     if given is not None:
         return given_order(given, "model_labels", [LABELS])
     if order := named_order(names):
@@ -100,7 +109,7 @@ def model_order(
     order = best_order(seen)
     agreed = sum(seen[pair] for pair in enumerate(order))
     if agreed < len(pairs) - 2:
-        raise ModelError(
+        raise NotNliError(
             f"{model} calls its labels {list(names)}, and no order fits its answers to known "
             "pairs. If it is an NLI model, give the order with --model-labels"
         )

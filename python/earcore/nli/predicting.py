@@ -56,7 +56,7 @@ class Predictor:
     """`predict` for a service: the models are loaded once, and any thread may call it.
 
     Args:
-        model: As for `predict`, or a Transformers model in memory, which is copied as it is now.
+        model: As for `predict`, or a Transformers model in memory. A classifier is copied.
         tokenizer: The tokenizer of a model in memory.
         gate: As for `predict`.
         store: As for `predict`. Without it, no pair and no reply is written to the disk.

@@ -58,8 +58,8 @@ def has_relation(part: str, relation: str) -> Rule:
     return lambda quad: getattr(quad, part) == relation
 
 
-def is_relation(part: str, relation: str) -> Rule:
-    """The same among entailment's quads."""
+def has_relation_unless_tied(part: str, relation: str) -> Rule:
+    """Leaves out quads whose own values tie, if the prompt has no word for a tie."""
     return lambda quad: None if quad.is_unsayable_tie else getattr(quad, part) == relation
 
 

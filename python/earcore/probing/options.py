@@ -13,23 +13,24 @@ QUESTIONS = "compare, sum, difference or order."
 
 
 class Design(TypedDict, total=False):
-    question: Annotated[str, Option(QUESTIONS, "compare")]
+    question: Annotated[str, Option(f"What to ask about the facts: {QUESTIONS}", "compare")]
     include_double_null: Annotated[
         bool, Option("Also ask about elements that both subjects lack.", False)
     ]
     include_zero_ties: Annotated[bool, Option("Keep quads whose two counts are both zero.", True)]
     both_orders: Annotated[
         bool | None,
-        Option(
-            "Also ask each quad with its facts swapped. By default, to compare measures or years."
-        ),
+        Option("Also ask each quad with its facts swapped. On by default for measures and years."),
     ]
 
 
 class Scope(Sampling, total=False):
     """The options that choose a part of the space of quads."""
 
-    stratify: Annotated[Strata | None, Option("Draw equally many quads from each such group.")]
+    stratify: Annotated[
+        Strata | None,
+        Option("Sample equally from each true relation, number of zeros, subject or gap."),
+    ]
     all_facts: Annotated[
         bool,
         Option("Ask every fact, not only the sample's. The fact metrics are then exact.", False),

@@ -90,7 +90,7 @@ class Plan(SavedTask[Run]):
         except DamagedError:
             tell(f"The run in {folder} is damaged, and is made again from the answer store.")
             return None
-        return None if self.model.may_fail_silently and run.has_blanks else run.reread()
+        return None if self.model.retries_blank_replies and run.has_blanks else run.reread()
 
 
 def make_plans(

@@ -9,7 +9,7 @@ import polars as pl
 
 from earcore.core.errors import InputError
 from earcore.core.options import checks_keywords
-from earcore.core.schema import FACT_NAMES, value_column
+from earcore.core.schema import FACT_NAMES, allowed_error, value_column
 from earcore.models import methods
 from earcore.probing.kb.loading import BaseSource
 from earcore.probing.options import TOLERANCE
@@ -86,7 +86,7 @@ def _check(form: Form, probes: pl.DataFrame, tolerance: float) -> pl.Expr:
     question, quantity, value = form.question, form.quantity, value_column(probes.columns)
     if "subject" in probes.columns:
         name, names, truth = FACT, list(FACT_NAMES), pl.col(value)
-        reach = tolerance * truth.abs() * (1 + 1e-9)
+        reach = allowed_error(truth, tolerance)
     else:
         name, names, truth = question.name, question.names, pl.col(question.truth)
         reach = question.reach([pl.col(value + own) for own in question.sides], pl.lit(tolerance))

@@ -40,7 +40,7 @@ class Section:
 
 
 def listed(probes: pl.DataFrame) -> pl.DataFrame:
-    """The columns that a section lists. Older runs have no spans."""
+    """The columns that a section lists. The spans are null where the probes have none."""
     spans = {
         name: pl.col(name) if name in probes.columns else pl.lit(None, pl.UInt32)
         for name in SPAN_COLUMNS

@@ -30,7 +30,7 @@ class Table:
     """The table that it was filtered from, and the rows of that which it has."""
 
     @property
-    def is_typed(self) -> bool:
+    def is_hand_written(self) -> bool:
         """Whether people may have typed its cells: it is a text file or a sheet."""
         return self.lines is not None
 

@@ -12,7 +12,7 @@ from earcore.models.budget import Budget, likely_tokens
 from earcore.models.hosted.chat import Chat, Failure
 from earcore.models.hosted.connection import NETWORK_ERRORS, Connection, OversizedError, is_unsent
 from earcore.models.hosted.pacing import Rate, Window
-from earcore.models.hosted.patience import Patience
+from earcore.models.hosted.retrying import RetryTimer
 from earcore.models.protocol import Deliver, Reply, Request
 from earcore.models.settings import Settings
 
@@ -23,7 +23,7 @@ GRACE_SECONDS = 1
 # Requests go out in bursts of this size. If all went at once, their replies would come at once,
 # and the server would stand idle while we read them.
 BURST = 4
-MOST_UNREACHED = 3
+MOST_FAILED_CONNECTIONS = 3
 MOST_FAILED_IN_A_ROW = 20
 MOST_EMPTY_AT_FIRST = 5
 
@@ -35,10 +35,10 @@ def ask_live(
     deliver: Deliver,
     budget: Budget,
     *,
-    is_proven: bool,
+    has_answered: bool,
 ) -> None:
-    """`is_proven` says that the store already holds some replies of this model."""
-    calls = _Calls(chat, settings, deliver, budget, is_proven)
+    """`has_answered` says that the store already holds some replies of this model."""
+    calls = _Calls(chat, settings, deliver, budget, has_answered)
     # A thread of its own lets the caller's event loop, as in Jupyter, be running already.
     loop = asyncio.new_event_loop()
     runner = asyncio.Runner(loop_factory=lambda: loop)
@@ -47,7 +47,7 @@ def ask_live(
         with runner:
             runner.run(calls.run(requests))
 
-    with ThreadPoolExecutor(1) as thread, calls.patience.reporting():
+    with ThreadPoolExecutor(1) as thread, calls.timer.reporting():
         finished = thread.submit(run)
         try:
             # Windows delivers Ctrl-C only between waits.
@@ -69,9 +69,12 @@ class _Call:
 
 class _Calls:
     def __init__(
-        self, chat: Chat, settings: Settings, deliver: Deliver, budget: Budget, is_proven: bool
+        self, chat: Chat, settings: Settings, deliver: Deliver, budget: Budget, has_answered: bool
     ) -> None:
-        self.patience, self._is_proven = Patience(chat.endpoint.url, settings["timeout"]), is_proven
+        self.timer, self._has_answered = (
+            RetryTimer(chat.endpoint.url, settings["timeout"]),
+            has_answered,
+        )
         self._chat, self._settings, self._deliver, self._budget = chat, settings, deliver, budget
         self._pricing = chat.pricing(False)
         self._window = Window(settings["concurrency"])
@@ -80,9 +83,9 @@ class _Calls:
         self._due: deque[_Call] = deque()
         self._postponed: deque[_Call] = deque()
         """Calls that timed out go last, so that a few slow prompts cannot stop all others."""
-        self._flying: set[asyncio.Task[None]] = set()
+        self._in_flight: set[asyncio.Task[None]] = set()
         self._arrived: list[tuple[bytes, Reply]] = []
-        self._resting = self._launched = 0
+        self._awaiting_retry = self._launched = 0
         self._changed = asyncio.Event()
         self._dispatcher: asyncio.Task[None] | None = None
         self._error: BaseException | None = None
@@ -98,11 +101,11 @@ class _Calls:
             with suppress(asyncio.CancelledError):
                 await self._dispatcher
         finally:
-            if self._flying:
-                await asyncio.wait(self._flying, timeout=GRACE_SECONDS)
-            for task in self._flying:
+            if self._in_flight:
+                await asyncio.wait(self._in_flight, timeout=GRACE_SECONDS)
+            for task in self._in_flight:
                 task.cancel()
-            await asyncio.gather(*self._flying, return_exceptions=True)
+            await asyncio.gather(*self._in_flight, return_exceptions=True)
             await self._connection.close()
         if self._error:
             raise self._error
@@ -115,16 +118,16 @@ class _Calls:
         asyncio.get_running_loop().call_later(PILOT_SECONDS, self._end_pilot)
         fresh = iter(requests)
         while True:
-            room = (1 if self._is_piloting else int(self._window.size)) - len(self._flying)
+            room = (1 if self._is_piloting else int(self._window.size)) - len(self._in_flight)
             # A call that waits for its retry keeps its place, so that new ones wait too.
-            if not self._due and room > self._resting:
+            if not self._due and room > self._awaiting_retry:
                 if request := next(fresh, None):
                     self._due.append(_Call(request, self._pricing.most(request.prompt)))
                 elif self._postponed:
                     self._due.append(self._postponed.popleft())
             if self._due and room > 0 and self._budget.reserve(self._due[0].most_cost):
                 await self._launch(self._due.popleft())
-            elif self._flying or self._resting:
+            elif self._in_flight or self._awaiting_retry:
                 self._changed.clear()
                 await self._changed.wait()
             elif self._due:
@@ -147,18 +150,18 @@ class _Calls:
 
     def _spawn(self, attempt: Coroutine[None, None, None]) -> None:
         def landed(task: asyncio.Task[None]) -> None:
-            self._flying.discard(task)
-            if self._flying:
-                self.patience.expect()
+            self._in_flight.discard(task)
+            if self._in_flight:
+                self.timer.expect()
             else:
-                self.patience.rest()
+                self.timer.rest()
             self._changed.set()
             if not task.cancelled() and (error := task.exception()):
                 self._error = self._error or error
                 self.stop()
 
         task = asyncio.create_task(attempt)
-        self._flying.add(task)
+        self._in_flight.add(task)
         task.add_done_callback(landed)
 
     async def _attempt(self, call: _Call, booked_tokens: float) -> None:
@@ -168,13 +171,13 @@ class _Calls:
         if isinstance(outcome, Failure):
             self._fail(call, outcome)
             return
-        self.patience.renew()
+        self.timer.renew()
         await self._save(call.request.key, outcome)
         if outcome.input_tokens is not None and outcome.output_tokens is not None:
             self._token_rate.correct(outcome.input_tokens + outcome.output_tokens - booked_tokens)
             self._output_tokens += outcome.output_tokens
         self._window.widen()
-        self._is_piloting, self._is_proven, self._failed_in_a_row = False, True, 0
+        self._is_piloting, self._has_answered, self._failed_in_a_row = False, True, 0
         self._replies += 1
         self._has_text |= bool(outcome.text) or outcome.stop != "truncated"
         if self._replies >= MOST_EMPTY_AT_FIRST and not self._has_text:
@@ -195,7 +198,7 @@ class _Calls:
 
     async def _send(self, call: _Call) -> Reply | Failure:
         chat, sent = self._chat, self._chat.form.parameters(call.request.options)
-        self.patience.expect()
+        self.timer.expect()
         try:
             response = await self._connection.post(chat.body(call.request.prompt, sent))
         except OversizedError as error:
@@ -205,7 +208,11 @@ class _Calls:
                 cause = f"{chat.endpoint.url} did not answer within {self._settings['timeout']:g} s"
                 return Failure(cause, "postpone", wait=0, cost=None)
             cause = f"cannot reach {chat.endpoint.url}: {chat.explain(first_line(error))}"
-            if not self._has_reached and call.failures >= MOST_UNREACHED and is_unsent(error):
+            if (
+                not self._has_reached
+                and call.failures >= MOST_FAILED_CONNECTIONS
+                and is_unsent(error)
+            ):
                 raise ModelError(cause) from None
             return Failure(cause, "retry", cost=0 if is_unsent(error) else None)
         self._has_reached = True
@@ -218,7 +225,7 @@ class _Calls:
             # A prompt that is longer than the token limit is itself what does not fit.
             is_short = likely_tokens(call.request.prompt) < self._pricing.max_tokens
             is_limit_to_blame = failure.remedy == "shorten" and is_short
-            if is_limit_to_blame or (failure.is_systematic and not self._is_proven):
+            if is_limit_to_blame or (failure.is_systematic and not self._has_answered):
                 raise ModelError(failure.cause)
             self._give_up(call, failure)
         else:
@@ -227,7 +234,7 @@ class _Calls:
     def _retry(self, call: _Call, failure: Failure) -> None:
         if failure.remedy in ("slow down", "postpone"):
             self._window.narrow()
-        seconds = self.patience.pause_after(failure, call.failures)
+        seconds = self.timer.pause_after(failure, call.failures)
         call.failures += 1
         if seconds is None:
             self._give_up(call, failure)
@@ -237,7 +244,7 @@ class _Calls:
         elif failure.remedy == "postpone":
             self._postponed.append(call)
         else:
-            self._resting += 1
+            self._awaiting_retry += 1
             asyncio.get_running_loop().call_later(seconds, self._wake, call)
 
     def _give_up(self, call: _Call, failure: Failure) -> None:
@@ -247,6 +254,6 @@ class _Calls:
             self.stop()
 
     def _wake(self, call: _Call) -> None:
-        self._resting -= 1
+        self._awaiting_retry -= 1
         self._due.append(call)
         self._changed.set()

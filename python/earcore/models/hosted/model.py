@@ -19,7 +19,7 @@ class HostedModel(Model):
         *("concurrency", "requests_per_minute", "tokens_per_minute", "timeout", "retries"),
         *extra_fields.SETTINGS,
     )
-    may_fail_silently = True
+    retries_blank_replies = True
 
     def __init__(self, name: str, settings: Settings) -> None:
         self._settings = settings
@@ -33,11 +33,19 @@ class HostedModel(Model):
 
     def start(self, requests: Iterable[Request], budget: Budget) -> None:
         self._chat.endpoint.require_key()
-        self._batches.start(requests, budget)
+        if self._takes_batches:
+            self._batches.start(requests, budget)
 
     def ask(self, requests: Iterable[Request], deliver: Deliver, budget: Budget) -> None:
-        # A live run too collects the batches that hold its prompts, since they are paid for.
-        self._batches.finish(requests, deliver, budget)
+        if self._takes_batches:
+            self._batches.finish(requests, deliver, budget)
         if not self._settings["batch"]:
-            is_proven = isinstance(requests, Requests) and requests.missing < requests.total
-            ask_live(self._chat, self._settings, requests, deliver, budget, is_proven=is_proven)
+            has_answered = isinstance(requests, Requests) and requests.missing < requests.total
+            ask_live(
+                self._chat, self._settings, requests, deliver, budget, has_answered=has_answered
+            )
+
+    @property
+    def _takes_batches(self) -> bool:
+        """A live run too collects paid batches that hold its prompts, if it can store them."""
+        return self._settings["batch"] or self.is_stored

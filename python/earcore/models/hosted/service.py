@@ -15,7 +15,7 @@ from earcore.models.hosted.chat import Chat, Failure
 from earcore.models.hosted.complaints import Complaint, parsed
 from earcore.models.hosted.connection import OversizedError
 from earcore.models.hosted.jobs import BatchJob
-from earcore.models.hosted.patience import Patience
+from earcore.models.hosted.retrying import RetryTimer
 from earcore.models.settings import Settings
 
 # How long after a request to create it a batch may still be missing from the service's list.
@@ -152,12 +152,12 @@ class BatchService:
 
     def _retried(self, call: Callable[[], Result]) -> Result:
         """The SDK's own retries would be silent, and could take ten timeouts."""
-        patience = Patience(self._chat.endpoint.url, self._settings["timeout"])
-        patience.expect()
+        timer = RetryTimer(self._chat.endpoint.url, self._settings["timeout"])
+        timer.expect()
         failures = 0
         while True:
             try:
-                with patience.reporting():
+                with timer.reporting():
                     return call()
             except openai.APIStatusError as error:
                 failure = self._chat.retry_or_raise(_complaint(error))
@@ -166,10 +166,10 @@ class BatchService:
                     raise error.__cause__ from None
                 cause = self._chat.explain(str(error.__cause__ or error))
                 failure = Failure(f"{self._chat.endpoint.url} did not answer: {cause}", "retry")
-            seconds = patience.pause_after(failure, failures)
+            seconds = timer.pause_after(failure, failures)
             if seconds is None or failures >= self._settings["retries"]:
                 raise ModelError(failure.cause)
-            with patience.reporting():
+            with timer.reporting():
                 time.sleep(seconds)
             failures += 1
 

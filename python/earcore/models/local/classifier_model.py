@@ -19,7 +19,7 @@ from earcore.models.local.turns import turn
 from earcore.models.protocol import Deliver, Model, Options, Reply, Request
 
 SORTED_TOGETHER = 20_000  # pairs
-# Replies stored without this may belong to other pairs, since threads could mix them up.
+# Part of the store's key. Raise it when stored replies of classifiers must not be reused.
 STORE_VERSION = 2
 
 

@@ -57,6 +57,7 @@ def open_checkpoint(checkpoint: Checkpoint, settings: Settings) -> Model:
 class LanguageModel(Model):
     def __init__(self, checkpoint: Checkpoint, settings: Settings) -> None:
         self._checkpoint, self._settings = checkpoint, settings
+        self._held: Asker | None = None
         if settings["chat"] and checkpoint.kind == "causal" and not checkpoint.traits.chat_template:
             raise ModelError(f"hf:{checkpoint.name} has no chat template; leave out --chat")
         self._template = "" if settings["chat"] is False else checkpoint.traits.chat_template
@@ -90,8 +91,14 @@ class LanguageModel(Model):
         with turn:
             self.asker.ask(self.name, requests, deliver)
 
+    def load(self) -> None:
+        """It then stays loaded."""
+        with turn:
+            self._held = self.asker
+
     def unload(self) -> None:
-        vars(self).pop("asker", None)
+        if self._held is None:
+            vars(self).pop("asker", None)
 
     @cached_property
     def asker(self) -> "Asker":

@@ -17,7 +17,7 @@ _MOST_TOKENS = 64
 _ANSWER = re.compile(r"\S+( +\S+){0,4}")
 _ANSWER_END = re.compile(
     r"[\n;(!?\"]|[.,:]\s"  # the end of a clause
-    r"|\ (in|as|at|on|and|the|when|with)\s"  # a word that is part of no unit
+    r"|\ in\ (?=\w)|\ (as|at|on|and|the|when|with)\s"  # a word that is part of no unit
     r"|(?<=\.\d{9})\d"  # small models can write decimals for ever
 )
 

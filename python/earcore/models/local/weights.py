@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from weakref import WeakSet
 
 import torch
 from transformers import PreTrainedModel
@@ -13,6 +14,8 @@ from earcore.core.errors import ModelError, needing_extra
 from earcore.models.local.repositories import Repository
 
 _SPREAD = "auto"
+_BYTES_WORTH_FREEING = 2**30
+_in_memory: WeakSet[PreTrainedModel] = WeakSet()
 
 
 def load_weights(
@@ -26,6 +29,9 @@ def load_weights(
 
     Unless a device was asked for, a model that is too large for one GPU is spread over them all.
     """
+    if sum(model.get_memory_footprint() for model in _in_memory) > _BYTES_WORTH_FREEING:
+        # A model that is no longer used refers to itself, and would stay beside the new one.
+        gc.collect()
     if asked_device is None and device.type == "cuda":
         with suppress(torch.OutOfMemoryError):
             return _load(auto_class, files, options | {"device_map": device})
@@ -54,6 +60,7 @@ def _load(
             model, report = auto_class.from_pretrained(
                 files.name, **options | {"revision": converted}
             )
+    _in_memory.add(model)
     return model, list(report["missing_keys"])
 
 

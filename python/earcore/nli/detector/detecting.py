@@ -53,6 +53,7 @@ def detect(
 
     Returns:
         `category` (assertion, question, command or fragment) and the calibrated `p_assertion`.
+        That is 1 where a rule decides, as for an answered question.
         Both are null for a null, and for text that it cannot judge, such as another language.
     """
     texts = as_strings(sentences, "sentences")

@@ -89,17 +89,16 @@ def joined(sentences: Sequence[Sentence], is_kept: Sequence[bool]) -> str:
 
 def _lines(premise: str) -> list[str]:
     """A line break ends a sentence, unless the text was only wrapped there."""
-    lines: list[str] = []
+    lines: list[list[str]] = []
     for line in premise.splitlines(keepends=True):
-        if lines and (not line.strip() or _continues(lines[-1], line)):
-            lines[-1] += line
+        if lines and (not line.strip() or _continues(lines[-1][-1].strip(), line)):
+            lines[-1].append(line)
         elif line.strip():
-            lines.append(line)
-    return lines
+            lines.append([line])
+    return list(map("".join, lines))
 
 
-def _continues(before: str, line: str) -> bool:
-    last = before.splitlines()[-1].strip()
+def _continues(last: str, line: str) -> bool:
     if not re.search(r"[\w,]$", last) or _sentence(line, 0).opening.strip():
         return False
     is_long = len(last) >= _WRAPPED_LENGTH and line.lstrip()[0].islower()

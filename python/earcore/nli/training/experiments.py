@@ -11,7 +11,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from earcore.core.errors import InputError, ModelError
+from earcore.core.errors import InputError
 from earcore.core.files import FilePath
 from earcore.core.folders import claim, finished, frame_digest, unique_name
 from earcore.core.manifests import NliManifest
@@ -21,6 +21,7 @@ from earcore.models.loading import load_model
 from earcore.models.runner import Runner
 from earcore.nli.evaluating import Evaluation, Sets, as_list
 from earcore.nli.figures import accuracy_by_mix
+from earcore.nli.labels import NotNliError
 from earcore.nli.options import GateOptions, Words
 from earcore.nli.pairs import TEXTS, Pairs, labelled_pairs
 from earcore.nli.results import UNTUNED, Results, open_results
@@ -74,7 +75,7 @@ def experiment(
     runs = []
     for model in (name for name, own in checkpoints.items() if own.kind == "classifier"):
         # A classifier for another task has no NLI answers until it is fine-tuned.
-        with suppress(ModelError):
+        with suppress(NotNliError):
             untuned = Results(manifest, *_scored(model, sets, device, options.get("model_labels")))
             runs.append(_labelled(untuned, model, UNTUNED, None))
     for model, (name, (pairs, valid)), recipe in product(checkpoints, training.items(), recipes):
@@ -119,8 +120,9 @@ def _scored(
 def _training_sets(
     mixes: list[Any], data: Pairs | None, sets: Sets, options: ExperimentOptions
 ) -> TrainingSets:
-    training = _files([mix for mix in mixes if mix not in MIXES], options)
-    if named := [mix for mix in mixes if mix in MIXES]:
+    named = [mix for mix in mixes if mix in MIXES]
+    training = _files([mix for mix in mixes if mix not in MIXES], named, options)
+    if named:
         if data is None:
             raise InputError(f"the mix {named[0]} needs data to be drawn from")
         own = changed(MixOptions, {**options, "evaluation": 0})
@@ -129,7 +131,7 @@ def _training_sets(
     return training
 
 
-def _files(paths: list[FilePath], options: ExperimentOptions) -> TrainingSets:
+def _files(paths: list[FilePath], taken: list[str], options: ExperimentOptions) -> TrainingSets:
     """Each training file, and the one named like it with `_valid`, if there is one."""
     training: TrainingSets = {}
     for given in paths:
@@ -137,7 +139,7 @@ def _files(paths: list[FilePath], options: ExperimentOptions) -> TrainingSets:
             raise InputError(f"{given} is neither a file nor one of {', '.join(MIXES)}")
         path = Path(given).expanduser()
         valid = path.with_stem(f"{path.stem}_valid")
-        name = str(path) if path.stem in [*training, UNTUNED] else path.stem
+        name = str(path) if path.stem in [*training, *taken, UNTUNED] else path.stem
         training[name] = (
             labelled_pairs(path, options, is_main=False),
             labelled_pairs(valid, options, is_main=False) if valid.exists() else None,

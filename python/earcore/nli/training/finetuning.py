@@ -12,7 +12,7 @@ from earcore.core.manifests import TunedManifest, stamp
 from earcore.core.options import changed, checks_keywords, with_defaults
 from earcore.core.progress import progress, tell
 from earcore.nli.detector.detecting import IS_ASSERTIVE, Gate
-from earcore.nli.labels import LABELS, given_order, model_order
+from earcore.nli.labels import LABELS, NotNliError, given_order, model_order
 from earcore.nli.options import GateOptions, Words
 from earcore.nli.pairs import TEXTS, Pairs, labelled_pairs, premise_key, premise_keys, three_way
 from earcore.nli.predicting import predict
@@ -110,7 +110,7 @@ def finetune(
 
 
 def recipe_record(recipe: Recipe) -> dict[str, Any]:
-    """For a manifest. Options that are off stay out, so that older folders still match."""
+    """For a manifest. Options that are off stay out, as in every folder of format 1."""
     return {name: value for name, value in recipe.items() if value or name == "seed"}
 
 
@@ -127,11 +127,11 @@ def _without_leaks(
     is_leak = premise_key().is_in(pl.concat([pl.Series(dtype=pl.String), *keys]).implode())
     leaks = pairs.filter(is_leak).select(premise_key()).to_series()
     if len(leaks) == len(pairs):
-        raise InputError("every training premise also stands in a validation or evaluation set")
+        raise InputError("every training premise also appears in a validation or evaluation set")
     if len(leaks):
         tell(
             f"Left out {len(leaks):,} training pairs, whose {leaks.n_unique():,} premises also "
-            "stand in a validation or evaluation set."
+            "appear in a validation or evaluation set."
         )
     return pairs.filter(~is_leak)
 
@@ -182,7 +182,7 @@ def _load(checkpoint: Checkpoint, given: Words | None) -> tuple[PairClassifier, 
             given,
             lambda pairs: classifier.labels(classifier.encode(pairs)),
         )
-    except ModelError:
+    except NotNliError:
         tell(f"hf:{checkpoint.name} is no NLI model yet, and learns the three labels afresh.")
     model.config.id2label = dict(enumerate(order))
     model.config.label2id = {label: i for i, label in enumerate(order)}

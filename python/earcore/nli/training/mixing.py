@@ -62,7 +62,8 @@ class Mix:
             f"{self.name}_valid": self.validation,
             "non_assertive_unverified": self.evaluation,
         }
-        return {Path(folder).expanduser() / f"{name}.csv": rows for name, rows in names.items()}
+        root = Path(folder).expanduser()
+        return {root / f"{name}.csv": rows for name, rows in names.items() if len(rows)}
 
     def save(self, folder: FilePath) -> None:
         for path, rows in self.files(folder).items():

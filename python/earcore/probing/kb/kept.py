@@ -8,7 +8,7 @@ from earcore.core.errors import InputError
 from earcore.core.schema import categories
 from earcore.probing.quantities.quantity import Cells
 from earcore.tables.cells import tidy_text
-from earcore.tables.table import Table
+from earcore.tables.table import Table, column_name
 
 # Marks the kept columns of a long table, so that their names clash with none of its own.
 KEPT = "kept: "
@@ -17,6 +17,7 @@ RESERVED = (
     *("subject", "element", "count", "value", "quantity", "unit", "tolerance", "offers_same"),
     *("repeat", "sentence", "prompt", "model", "reply", "answer", "status", "logprobs", "coverage"),
     *("span_start", "span_end", "relation", "zeros", "gap", "metric", "n", "low", "high"),
+    *("weight", "question", "truth"),
 )
 
 
@@ -26,16 +27,16 @@ def read_kept(long: Table, subjects: pl.Series) -> pl.DataFrame | None:
     if not names:
         return None
     table = replace(long, frame=long.frame.select(names.keys()).rename(names))
-    for name in set(table.frame.columns) & set(RESERVED):
+    for name in (name for name in table.frame.columns if column_name(name) in RESERVED):
         raise InputError(f"{table.source}: earcore uses the name {name!r}; rename that kept column")
-    rows = pl.DataFrame([subjects, *(_typed(table, name) for name in table.frame.columns)])
+    rows = pl.DataFrame([subjects, *(_as_numbers(table, name) for name in table.frame.columns)])
     # Of a subject's several rows the greatest is taken, so that their order changes nothing.
     greatest = rows.group_by("subject").max()
     every = categories(subjects).cast(subjects.dtype).to_frame()
     return every.join(greatest, on="subject", how="left", maintain_order="left")
 
 
-def _typed(table: Table, column: str) -> pl.Series:
+def _as_numbers(table: Table, column: str) -> pl.Series:
     """As numbers if every cell that holds something is one, and otherwise as text."""
     if table.frame[column].dtype.is_numeric():
         cells = table.frame[column]

@@ -23,7 +23,7 @@ def turned(table: Table) -> Table:
     cells = pl.DataFrame([as_text(table, name) for name in table.frame.columns])
     frame = pl.concat([names, cells]).transpose()
     frame.columns = distinct_names([(name or "").strip() for name in frame.row(0)])
-    lines = pl.int_range(len(frame), eager=True) if table.is_typed else None
+    lines = pl.int_range(len(frame), eager=True) if table.is_hand_written else None
     return _Turned(frame[1:], table.source, lines, notes=table.notes, title=table.title)
 
 
@@ -35,7 +35,7 @@ def with_header_as_row(table: Table, lines: pl.Series) -> Table:
 
 def with_units_in_header(table: Table) -> Table:
     """A row below the header that holds nothing but units, as in `,(m),(kg)`, joins it."""
-    if not table.is_typed or table.frame.is_empty():
+    if not table.is_hand_written or table.frame.is_empty():
         return table
     first, *cells = ((cell or "").strip(" ()[]") for cell in table.frame.row(0))
     has_figures = any(is_figure(cell) for cell in cells if "^" not in cell)
@@ -52,7 +52,9 @@ def with_units_in_header(table: Table) -> Table:
     return replace(table, frame=frame).filter(pl.int_range(len(frame), eager=True) > 0)
 
 
-def with_unit_of_title(table: Table, elements: dict[int, str]) -> dict[int, str]:
+def with_unit_of_title(
+    table: Table, elements: dict[int, str], *, has_kinds: bool
+) -> dict[int, str]:
     """Under `Population (thousands)`, a header that has no unit of its own takes the title's."""
     note = note_in_title(table.title)
     if note is None or any(Header.of(name).note for name in elements.values()):
@@ -60,8 +62,10 @@ def with_unit_of_title(table: Table, elements: dict[int, str]) -> dict[int, str]
     (at, name), *others = elements.items()
     noted = Header.noted(name, note)
     if others or not noted or (noted.notation.unit and head_noun(name) not in MEASURE_NOUNS):
+        if has_kinds and noted and noted.notation.factor == 1:
+            return elements
         raise InputError(
             f"{table.source}: the text above the header says {note!r}. Add that to each header "
-            f"that it holds for, as in {name} ({note}), or describe them with units= or kinds="
+            f"that it holds for, as in {name} ({note}), or give their units with units="
         )
     return {at: f"{name} ({note})"}

@@ -91,8 +91,8 @@ def load_kb(
             built_in = ", ".join(BUILT_IN)
             raise InputError(f"{source} is neither a file nor a built-in base ({built_in})")
     table = open_table(source, "the knowledge base", hints_for(subject, columns, sheet))
-    long = as_long(table, subject, columns, keep, subjects_in, is_declared=bool(kinds or units))
     declared = Declared(by_element(kinds, columns), by_element(units, columns), blank)
+    long = as_long(table, subject, columns, keep, subjects_in, declared=declared)
     is_file = isinstance(source, str | os.PathLike)
     named = _named(long, similar, is_file=is_file, may_sum_up=not is_built_in)
     kb = _base(*named, name, declared, duplicates)
@@ -101,9 +101,11 @@ def load_kb(
 
 def kb_from_table(table: Table, name: str) -> KnowledgeBase:
     """A base of just the facts that a long table lists."""
-    long = as_long(table, None, None, [], is_declared=True)
-    similar: Similar = "merge" if table.is_typed else "keep"
-    long, subjects, elements = _named(long, similar, is_file=table.is_typed, may_sum_up=False)
+    long = as_long(table, None, None, [], declared=Declared())
+    similar: Similar = "merge" if table.is_hand_written else "keep"
+    long, subjects, elements = _named(
+        long, similar, is_file=table.is_hand_written, may_sum_up=False
+    )
     kinds = dict.fromkeys(elements.unique() if "count" in table.frame.columns else [], "count")
     return _base(long, subjects, elements, name, Declared(kinds), "error")
 
@@ -119,7 +121,7 @@ def _named(
     elif may_sum_up:
         table, subjects = without_summaries(table, subjects)
     elements = read_names(table, "element")
-    spelled = one_spelling(subjects, elements, table.source, similar, is_typed=is_file)
+    spelled = one_spelling(subjects, elements, table.source, similar, is_hand_written=is_file)
     return table.noting(*spelled.notes), spelled.subjects, spelled.elements
 
 

@@ -74,14 +74,19 @@ def singulars(names: pl.Series) -> Iterator[pl.Series]:
 
 
 def one_spelling(
-    subjects: pl.Series, elements: pl.Series, source: str, similar: Similar, *, is_typed: bool
+    subjects: pl.Series,
+    elements: pl.Series,
+    source: str,
+    similar: Similar,
+    *,
+    is_hand_written: bool,
 ) -> Spelled:
     """`subjects` may go on past the facts. Only a file's names are tidied and matched by case."""
     if similar == "keep":
         return Spelled(subjects, elements, [])
     given = [subjects, elements]
-    worded = names = list(map(as_words, given)) if is_typed else given
-    if is_typed:
+    worded = names = list(map(as_words, given)) if is_hand_written else given
+    if is_hand_written:
         names = list(map(_commonest, worded))
     if similar is None and not names[0].equals(worded[0]):
         _refuse_proper_nouns(worded[0], source)

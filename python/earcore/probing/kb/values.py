@@ -52,7 +52,7 @@ def read_values(table: Table, elements: pl.Series, declared: Declared) -> Values
     for declared_kind in kinds.values():
         require_choice("a kind", declared_kind, KINDS)
     plain = surely_counts(elements, text)
-    plain = plain.filter(~plain.is_in([*kinds, *units]))
+    plain = plain.filter(~plain.is_in([*(e for e in kinds if kinds[e] != "count"), *units]))
     doubtful = rows.filter(~pl.col("element").is_in(plain.implode()))
     has_decimal_commas = doubtful["text"].str.contains(_DECIMAL_COMMA).any()
     parts, names, measured = [], {}, {}
@@ -138,12 +138,12 @@ def _by_element(
             cells != elements.replace_strict(own, default=""),
             lambda row: f"{elements[row]} has another {cells.name} in a later row",
         )
-    return own | {_element_called(k, elements, option, table.source): v for k, v in given.items()}
-
-
-def _element_called(key: str, elements: pl.Series, option: str, source: str) -> str:
-    distinct = elements.unique(maintain_order=True)
-    for element in distinct:
-        if column_name(key) in (column_name(element), column_name(Header.of(element).name)):
-            return str(element)
-    raise InputError(f"{option} names {key!r}, but {source} has {distinct.head(20).to_list()}")
+    if not given:
+        return own
+    distinct = elements.unique(maintain_order=True).to_list()
+    named = {column_name(element): element for element in reversed(distinct)}
+    if any(column_name(key) not in named for key in given):
+        named = {column_name(Header.of(e).name): e for e in reversed(distinct)} | named
+    for key in (key for key in given if column_name(key) not in named):
+        raise InputError(f"{option} names {key!r}, but {table.source} has {distinct[:20]}")
+    return own | {named[column_name(key)]: value for key, value in given.items()}

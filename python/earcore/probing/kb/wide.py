@@ -19,6 +19,7 @@ from earcore.probing.kb.layouts import (
     with_units_in_header,
 )
 from earcore.probing.kb.names import as_words, read_names
+from earcore.probing.kb.values import Declared
 from earcore.probing.quantities.header import Header
 from earcore.tables.cells import stacked
 from earcore.tables.reading import require_columns, with_columns
@@ -37,8 +38,8 @@ class _Unpivoted(Table):
     wide: Table = field(kw_only=True)
 
     @property
-    def is_typed(self) -> bool:
-        return self.wide.is_typed
+    def is_hand_written(self) -> bool:
+        return self.wide.is_hand_written
 
     def _place(self, row: int) -> str:
         return f"{self.wide.place(row % len(self.wide.frame))}, under {self.frame['element'][row]}"
@@ -65,7 +66,7 @@ def as_long(
     keep: Sequence[str],
     subjects_in: SubjectsIn = None,
     *,
-    is_declared: bool,
+    declared: Declared,
 ) -> Table:
     """The table as subject, element and value, and the columns to `keep`, marked with KEPT."""
     if not table.frame.width:
@@ -76,7 +77,7 @@ def as_long(
     long_names = {"value" if name == "count" else name for name in names} & set(LONG_COLUMNS)
     if columns is not None or _is_pattern(subject) or len(long_names) < 2:
         may_be_turned = subjects_in is None and subject is None and columns is None
-        return _unpivoted(table, subject, columns, kept, is_declared, may_be_turned)
+        return _unpivoted(table, subject, columns, kept, declared, may_be_turned)
     aliases = {} if subject is None else {names[_position(table, subject)]: "subject"}
     value = "count" if "count" in names or "value" not in names else "value"
     table = with_columns(table, ["subject", "element", value], aliases)
@@ -90,7 +91,7 @@ def _unpivoted(
     subject: Column | None,
     columns: Columns | None,
     kept: dict[int, str],
-    is_declared: bool,
+    declared: Declared,
     may_be_turned: bool,
 ) -> Table:
     elements = {_position(table, own): name for own, name in _renames(columns).items()}
@@ -107,6 +108,7 @@ def _unpivoted(
         _require_no_years(table, judged, set(range(naming[0] + 1, len(headers))) - set(taken))
         if not isinstance(subject, str):
             _require_header(table, headers[naming[0] + 1 :])
+        is_declared = bool(declared.kinds or declared.units)
         found, notes = judged.of_values(naming[0], [*taken, *naming], is_declared=is_declared)
         elements = dict.fromkeys(found)
     if not elements or elements.keys() & set(naming):
@@ -126,8 +128,8 @@ def _unpivoted(
         )
     worded = as_words(pl.Series([headers[at] for at in elements], dtype=pl.String))
     named = dict(zip(elements, map(_element_name, worded, elements.values()), strict=True))
-    if units is None and not is_declared:
-        named = with_unit_of_title(table, named)
+    if units is None and not declared.units:
+        named = with_unit_of_title(table, named, has_kinds=bool(declared.kinds))
     carried = kept | ({} if units is None else {units: "unit"})
     return _unpivot(table.noting(*notes), _subjects(table, subject, naming), named, carried)
 
@@ -141,7 +143,7 @@ def _names_a_column(subject: Column | None, columns: Columns | None) -> bool:
 
 
 def _require_header(table: Table, headers: list[str]) -> None:
-    if table.is_typed and _is_data(headers):
+    if table.is_hand_written and _is_data(headers):
         raise InputError(
             f"{table.source} has no header that says what its figures are, so name its columns by "
             'position from 0, as in subject=0, columns={3: "legs"}'

@@ -53,8 +53,9 @@ class Measure(Quantity):
         return self._wording(element).phrases
 
     def written(self, value: float) -> str:
-        number = f"{value:,.15g}" if abs(value) >= 1e-4 else f"{value:.15f}".rstrip("0").rstrip(".")
-        return re.sub(r"e\+", " \u00d7 10^", number) + self._unit_after(" ")
+        is_small = 1e-9 <= abs(value) < 1e-4
+        number = f"{value:.15f}".rstrip("0") if is_small else f"{value:,.15g}"
+        return re.sub(r"e\+?", " \u00d7 10^", number) + self._unit_after(" ")
 
     def summary(self, element: str) -> str:
         text = super().summary(element) + self._unit_after(", in ")
@@ -155,7 +156,7 @@ def _times(values: pl.Series, factor: float) -> pl.Series:
 
 def _refuse_thousands_points(cells: Cells, text: pl.Series) -> None:
     """`8.848` is 8,848 in much of the world. A cell with other decimals settles the doubt."""
-    if not cells.table.is_typed or text.str.contains(r"\.\d+\.|,").any():
+    if not cells.table.is_hand_written or text.str.contains(r"\.\d+\.|,").any():
         return
     may_be_thousands = text.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}(\D|$)").fill_null(False)
     is_decimal = text.str.contains(r"\.\d|\d{4}") & ~may_be_thousands

@@ -49,8 +49,9 @@ _TIME = r"(?:[t ]\d\d?:\d\d.*)?"
 _ERA = r"(?: ?(?:a\.?d|c\.?e|b\.?c(?:\.?e)?)\.?)"
 # Each captures the year, in lower case. The first is a bare year, and the others are not.
 _FORMS = (
-    r"([+-]?\d{1,6})(?:[.,]0+)?",
-    rf"([+-]?\d{{4,6}})[-/.]\d\d(?:[-/.]\d\d?)?{_TIME}",
+    r"([+-]?(?:\d{1,6}|\d{1,3},\d{3}))(?:[.,]00?)?",
+    # Not `1299.99`, which is a price.
+    rf"([+-]?\d{{4,6}})(?:[-/]\d\d(?:[-/.]\d\d?)?|\.\d\d\.\d\d?){_TIME}",
     rf"(\d{{4}})[-/.]\d[-/.]\d\d?{_TIME}",
     rf"\d\d?[-/.]\d\d?[-/.](\d{{4}}){_TIME}",
     rf"(?:{_DAY}[ -](?:of )?)?{_MONTH}(?: {_DAY})?,?[ -](\d{{3,4}})",
@@ -123,7 +124,7 @@ def parse_years(text: pl.Series, *, dates_only: bool = False) -> pl.Series:
 
 def read_years(cells: Cells, *, are_bc: bool) -> pl.Series:
     """With `are_bc`, a bare number is a year BC."""
-    text = cells.known.str.replace(r"^(\d+)(\.0+)?$", "$1 BC") if are_bc else cells.known
+    text = cells.known.str.replace(r"^(\d[\d,]*)(\.00?)?$", "$1 BC") if are_bc else cells.known
     distinct = text.drop_nulls().unique()
     years = text.replace_strict(distinct, parse_years(distinct), default=None).cast(pl.Int64)
     cells.refuse_first(

@@ -10,7 +10,7 @@ class ExactScores:
     """Counts over all the quads that some answered facts make."""
 
     def __init__(self, judge: ComparisonJudge, design: DesignRecord) -> None:
-        self._quads, self._solved = judge.whole(design)
+        self._quads, self._solved = judge.exact_tally(design)
         self.size = self.count()
 
     def count(self, zeros: int | None = None, first: int = 0, second: int = 0) -> int:

@@ -23,8 +23,8 @@ from earcore.probing.scores.groups import groups_of
 from earcore.tables.reading import TableSource, read_table
 from earcore.tables.table import Table, column_name
 
-RULES_A_PASS = 7
-COUNTED = 2**RULES_A_PASS
+RULES_PER_PASS = 7
+COUNTED = 2**RULES_PER_PASS
 _AS_THEY_ARE = bytes(range(256))
 _MISSING = "the fact {} is missing from the facts"
 
@@ -124,7 +124,7 @@ def as_wins(shares: pl.DataFrame) -> pl.DataFrame:
 
 def as_frame(scorer: _core.Scorer, names: Sequence[str], labels: pl.Series | None) -> pl.DataFrame:
     columns = [pl.Series(column).alias(name) for name, column in scorer.finish()]
-    metrics = pl.Series("metric", [*names, *[None] * (RULES_A_PASS - len(names))])
+    metrics = pl.Series("metric", [*names, *[None] * (RULES_PER_PASS - len(names))])
     if labels is None:
         return pl.DataFrame([metrics, *columns]).head(len(names))
     keys = labels.to_frame().join(metrics.to_frame(), how="cross", maintain_order="left_right")

@@ -17,10 +17,10 @@ from earcore.core.schema import (
     RELATION,
     RELATIONS,
 )
-from earcore.probing.metrics import METRICS, Outcome, Rule, has_relation, is_relation
+from earcore.probing.metrics import METRICS, Outcome, Rule, has_relation, has_relation_unless_tied
 from earcore.probing.scores.judge import (
     COUNTED,
-    RULES_A_PASS,
+    RULES_PER_PASS,
     Judge,
     as_frame,
     chosen_in,
@@ -51,7 +51,7 @@ _GROUPS = {
 # Each of these metrics holds where two relations match. Entailment leaves some quads out.
 _MATCHED = {
     "relation": ("said", "truth", has_relation),
-    "entailment": ("said", "implied", is_relation),
+    "entailment": ("said", "implied", has_relation_unless_tied),
     "solver": ("implied", "truth", has_relation),
 }
 _MARGINS = {
@@ -105,9 +105,9 @@ class ComparisonJudge(Judge):
             for metric, at in zip(_MATCHED, range(0, len(_MARGINS), 6), strict=True)
         }
 
-    def whole(self, design: DesignRecord) -> tuple[list[list[list[int]]], int]:
+    def exact_tally(self, design: DesignRecord) -> tuple[list[list[list[int]]], int]:
         """Counts of all quads, by zeros and by which facts are right; and the solver's count."""
-        return self._core.whole([bool(design.get(option)) for option in DESIGN_OPTIONS])
+        return self._core.exact_tally([bool(design.get(option)) for option in DESIGN_OPTIONS])
 
 
 @cache
@@ -124,7 +124,7 @@ def _passes(
         by_counted[tuple(rule(outcome) is not None for outcome in possible)].append((name, rule))
     passes = []
     for counted, alike in by_counted.items():
-        for own in (alike[at : at + RULES_A_PASS] for at in range(0, len(alike), RULES_A_PASS)):
+        for own in (alike[at : at + RULES_PER_PASS] for at in range(0, len(alike), RULES_PER_PASS)):
             bits = (
                 COUNTED * is_counted | sum(bool(rule(o)) << i for i, (_, rule) in enumerate(own))
                 for o, is_counted in zip(possible, counted, strict=True)

@@ -1,1 +1,1 @@
-"""The space of quads: whole, in parts, sampled or written to a file."""
+"""The space of quads: whole, in shards or sampled."""

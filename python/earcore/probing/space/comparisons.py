@@ -21,7 +21,7 @@ from earcore.probing.space import tiles
 from earcore.probing.space.sampling import Sampler
 
 # Limits the core's working memory, and how long Ctrl-C has to wait.
-_ROWS_A_CALL = 2**24
+_ROWS_PER_CALL = 2**24
 
 
 class Comparisons:
@@ -108,4 +108,4 @@ def _core_base(kb: KnowledgeBase) -> _core.Base:
 
 
 def _stretches(start: int, end: int) -> list[tuple[int, int]]:
-    return [(at, min(_ROWS_A_CALL, end - at)) for at in range(start, end, _ROWS_A_CALL)]
+    return [(at, min(_ROWS_PER_CALL, end - at)) for at in range(start, end, _ROWS_PER_CALL)]

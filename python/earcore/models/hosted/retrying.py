@@ -14,8 +14,8 @@ FIRST_BACKOFF, LONGEST_BACKOFF = 0.25, 30
 TELL_FAILURE_AFTER, TELL_SILENCE_AFTER = 1, 30
 
 
-class Patience:
-    """It runs out when requests have done nothing but fail for two timeouts."""
+class RetryTimer:
+    """Stops the retries after twice the timeout without a successful reply."""
 
     def __init__(self, url: str, timeout: float) -> None:
         self._url, self._timeout = url, timeout
@@ -43,7 +43,7 @@ class Patience:
         """The seconds to wait before a retry, or None if it is time to stop."""
         self.expect()
         self._cause = failure.cause
-        # Short enough that one bad prompt uses up its retries before patience runs out.
+        # Short enough that one bad prompt uses up its retries before the time runs out.
         backoff = min(
             LONGEST_BACKOFF, self._timeout / 6, FIRST_BACKOFF * 2 ** min(earlier_failures, 10)
         )
