@@ -27,7 +27,7 @@ def python(program):
 def test_fuzzing(tmp_path):
     for seed in range(3):
         fuzz_canonicaliser(seed)
-    for seed in range(100):
+    for seed in (*range(100), 5946):
         fuzz_template(seed, tmp_path)
 
 

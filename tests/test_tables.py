@@ -259,6 +259,14 @@ def test_a_last_pair_that_begins_like_a_footnote_is_kept():
             {"kinds": {"population": "measure"}},
             {"Wales": 3_107_000},
         ),
+        ("river,length \uff08km\uff09\nNile,\uff16\uff16\uff15\uff10", {}, {"Nile": 6650}),
+        ("river,length (km)\n,km\nNile,6650", {}, {"Nile": 6650}),
+        ("```csv\nanimal,legs\n,-\n**cat**,4\n```", {}, {"cat": 4}),
+        (
+            "ship,launched\nAa,2245\nBb,2363",
+            {"kinds": {"launched": "year"}},
+            {"Aa": 2245, "Bb": 2363},
+        ),
         ("river,length\nunit,km\nNile,6650\nRhine,1233", {}, {"Nile": 6650, "Rhine": 1233}),
         ("Player,Height\nAl,6 ft 9 in\nBo,6'2\"", {}, {"Al": 81, "Bo": 74}),
         ("Title,Pages\n1984,328\nEmma,474\n2666,912", {}, {"1984": 328, "Emma": 474, "2666": 912}),
@@ -294,6 +302,7 @@ def test_a_table_of_one_element(text, options, expected):
         ("Peak,First ascent\nK2,1954\nEiger,1858\nDenali,1913\nFuji,663", {}, "years or exact"),
         ("Title,Subject,Pages\nEmma,love,474", {"keep": "Subject"}, "rename that kept"),
         ("animal,weight,legs\ncat,4 kg,4", {"keep": "weight"}, "rename that kept"),
+        ("person,born\nAl,4558\nBo,1840-04-02", {}, "lost its format"),
         ("part,cat,hen\nlegs,4,2\nwings,0,2", {}, 'subjects_in="columns"'),
     ],
 )

@@ -114,9 +114,7 @@ def _placeholders(text: str, source: str) -> set[str]:
     """A placeholder with a format or a conversion is given a name that is never allowed."""
     with explaining(source, ValueError):
         parts = list(string.Formatter().parse(text))
-    return {
-        f"{name}{spec and ':'}{form or ''}" for _, name, spec, form in parts if name is not None
-    }
+    return {name + "!" * bool(spec or form) for _, name, spec, form in parts if name is not None}
 
 
 def _braced(names: Any) -> str:

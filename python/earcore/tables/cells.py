@@ -7,6 +7,8 @@ import polars as pl
 from earcore.core.errors import InputError
 from earcore.tables.table import Table
 
+_FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(ord("!"), ord("~") + 1)}
+
 
 def as_text(table: Table, column: str) -> pl.Series:
     cells = table.frame[column]
@@ -44,6 +46,11 @@ def tidy(cells: pl.Series) -> pl.Series:
     clean = clean.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
     changed = clean != untidy
     return cells.replace(untidy.filter(changed), clean.filter(changed))
+
+
+def narrowed(cells: pl.Series) -> pl.Series:
+    """With the full-width digits and signs of East Asian keyboards as the plain ones."""
+    return cells.str.replace_many(_FULL_WIDTH)
 
 
 def tidy_text(table: Table, column: str) -> pl.Series:

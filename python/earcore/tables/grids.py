@@ -19,8 +19,9 @@ _SENTENCE = re.compile(r"\S+ \S+ \S+ \S|: ")
 def table_in(rows: pl.Series, lines: pl.Series, source: str, hints: Hints) -> Table:
     """`rows` holds lists of strings. Titles, footnotes, empty rows and repeated headers go."""
     grid = pl.DataFrame({"cells": rows, "line": lines}).with_columns(text=rows.list.join(" "))
-    # A ruled line is as good as an empty one.
-    grid = grid.with_row_index().filter(~pl.col("text").str.contains(r"^\s*([\s:-]*---[\s:-]*)?$"))
+    # A ruled line or a Markdown fence is as good as an empty line.
+    is_empty = pl.col("text").str.contains(r"^\s*([\s:-]*---[\s:-]*|```\w*\s*)?$")
+    grid = grid.with_row_index().filter(~is_empty)
     if grid.is_empty():
         raise InputError(f"{source} is empty")
     start = _header_row(grid["cells"].head(HEAD_ROWS).to_list(), hints)

@@ -17,7 +17,7 @@ from earcore.probing.quantities.header import Header
 from earcore.probing.quantities.notation import LABEL, in_inches
 from earcore.probing.quantities.nouns import MEASURE_NOUNS, head_noun, is_plural
 from earcore.probing.quantities.year import parse_years
-from earcore.tables.cells import stacked, tidy
+from earcore.tables.cells import narrowed, stacked, tidy
 from earcore.tables.table import Table, column_name
 
 SAMPLED_ROWS = 200
@@ -64,7 +64,7 @@ def are_no_values(text: pl.Series) -> pl.Series:
 class Columns:
     def __init__(self, table: Table) -> None:
         self._source, self._head = table.source, table.frame.head(SAMPLED_ROWS)
-        cells, rows = tidy(stacked(self._head.get_columns())), max(1, len(self._head))
+        cells, rows = narrowed(tidy(stacked(self._head.get_columns()))), max(1, len(self._head))
         cell, number = pl.col("cell").filter(pl.col("cell") != ""), pl.col("number")
         self._cells = pl.DataFrame({"cell": cells, "is_text": are_no_values(cells)}).with_columns(
             position=pl.int_range(pl.len()) // rows,

@@ -39,15 +39,16 @@ def with_units_in_header(table: Table) -> Table:
         return table
     first, *cells = ((cell or "").strip(" ()[]") for cell in table.frame.row(0))
     has_figures = any(is_figure(cell) for cell in cells if "^" not in cell)
-    if column_name(first) not in ("", "unit", "units") or not any(cells) or has_figures:
+    if column_name(first) not in ("", "unit", "units") or has_figures:
         return table
     names, above = table.frame.columns[:1], ""
     for name, cell in zip(table.frame.columns[1:], cells, strict=True):
         # One header may stand over several units.
         above = name.strip() or above
-        if cell and not Header.noted(above, cell):
+        is_new = cell.strip("-\u2013\u2014") and cell != Header.of(above).note
+        if is_new and not Header.noted(above, cell):
             return table
-        names.append(f"{above} ({cell})" if cell else name.strip())
+        names.append(f"{above} ({cell})" if is_new else name.strip())
     frame = table.frame.rename(dict(zip(table.frame.columns, distinct_names(names), strict=True)))
     return replace(table, frame=frame).filter(pl.int_range(len(frame), eager=True) > 0)
 

@@ -51,9 +51,9 @@ def read_names(table: Table, column: str) -> pl.Series:
 
 
 def as_words(names: pl.Series) -> pl.Series:
-    """Without a footnote mark, and with spaces for the underscores of `front_legs`."""
+    """Without footnote marks or bold, and with spaces for the underscores of `front_legs`."""
     marked = names.filter(names.str.contains(r"[_*†‡\]]")).unique()
-    words = marked.str.replace(_FOOTNOTE, "$1$2")
+    words = marked.str.replace(r"^\*\*([^*]+)\*\*$", "$1").str.replace(_FOOTNOTE, "$1$2")
     is_joined = words.str.contains(r"^\p{L}+(_\p{L}+)+$")
     words = words.str.replace_all("_", " ").zip_with(is_joined, words)
     return names.replace(marked, words) if len(marked) else names

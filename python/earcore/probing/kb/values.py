@@ -14,7 +14,7 @@ from earcore.probing.quantities.kinds import KINDS, infer, surely_counts
 from earcore.probing.quantities.measure import read_measures
 from earcore.probing.quantities.quantity import Cells, Quantity
 from earcore.probing.quantities.year import Year, read_years
-from earcore.tables.cells import tidy_text
+from earcore.tables.cells import narrowed, tidy_text
 from earcore.tables.table import Table, column_name
 
 SAMPLED_CELLS = 2000
@@ -39,7 +39,7 @@ class Values(NamedTuple):
 
 
 def read_values(table: Table, elements: pl.Series, declared: Declared) -> Values:
-    text = tidy_text(table, "value")
+    text = narrowed(tidy_text(table, "value"))
     table.refuse_first(
         text == UNCOMPUTED,
         lambda _: "no formula of this sheet gives a value. Open and save it, to compute them",
@@ -118,7 +118,8 @@ def _read_element(
     if found == "count":
         return None
     if found == "year":
-        return header.name, read_years(cells, are_bc=header.notation.factor < 0), Year()
+        are_bc = header.notation.factor < 0
+        return header.name, read_years(cells, are_bc=are_bc, is_declared=bool(kind)), Year()
     return read_measures(cells, header.name, header.notation, is_declared=bool(kind))
 
 

@@ -21,7 +21,7 @@ from earcore.probing.kb.layouts import (
 from earcore.probing.kb.names import as_words, read_names
 from earcore.probing.kb.values import Declared
 from earcore.probing.quantities.header import Header
-from earcore.tables.cells import stacked
+from earcore.tables.cells import narrowed, stacked
 from earcore.tables.reading import require_columns, with_columns
 from earcore.tables.table import Hints, Table, column_name
 
@@ -126,7 +126,7 @@ def _unpivoted(
             f"{table.source} has a column of units and several of values. Choose one with "
             "columns=, or move each unit into its header, as in height (m)"
         )
-    worded = as_words(pl.Series([headers[at] for at in elements], dtype=pl.String))
+    worded = as_words(narrowed(pl.Series([headers[at] for at in elements], dtype=pl.String)))
     named = dict(zip(elements, map(_element_name, worded, elements.values()), strict=True))
     if units is None and not declared.units:
         named = with_unit_of_title(table, named, has_kinds=bool(declared.kinds))

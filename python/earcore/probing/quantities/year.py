@@ -42,7 +42,7 @@ _EVENTS = {
 EVENT_WORDS = tuple(_EVENTS)
 YEAR_NOUNS = re.compile(f"(?:{'|'.join(EVENT_WORDS)})?(?:year|date)?")
 
-LAST_YEAR = 9999
+LAST_YEAR, _LAST_LIKELY_YEAR = 9999, 2200
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _TIME = r"(?:[t ]\d\d?:\d\d.*)?"
@@ -116,20 +116,24 @@ def parse_years(text: pl.Series, *, dates_only: bool = False) -> pl.Series:
     """Null for a cell that holds no year. With `dates_only`, a bare number holds none."""
     cell = pl.col("cell")
     year = pl.coalesce(cell.str.extract(f"^{form}$") for form in _FORMS[dates_only:])
-    year = year.str.replace_all(",", "").cast(pl.Int64)
+    year = year.str.replace_all(",", "").cast(pl.Int64, strict=False)
     signed = pl.when(cell.str.contains(r"\d ?b\.?c")).then(-year).otherwise(year)
     cells = text.str.to_lowercase().str.replace("\u2212", "-").to_frame("cell")
     return cells.select(signed).to_series()
 
 
-def read_years(cells: Cells, *, are_bc: bool) -> pl.Series:
+def read_years(cells: Cells, *, are_bc: bool, is_declared: bool) -> pl.Series:
     """With `are_bc`, a bare number is a year BC."""
     text = cells.known.str.replace(r"^(\d[\d,]*)(\.00?)?$", "$1 BC") if are_bc else cells.known
     distinct = text.drop_nulls().unique()
     years = text.replace_strict(distinct, parse_years(distinct), default=None).cast(pl.Int64)
     cells.refuse_first(
-        # A spreadsheet's date that has lost its format is a number such as 18265.
         text.is_not_null() & (years > LAST_YEAR).fill_null(True),
         "{!r} is no year, nor a date with a four-digit year; write ? where it is unknown",
+    )
+    cells.refuse_first(
+        (years > (LAST_YEAR if is_declared else _LAST_LIKELY_YEAR)).fill_null(False),
+        "{!r} may be a spreadsheet's date that has lost its format. Format it as a date, or "
+        "confirm that the column holds years with kinds=",
     )
     return years
