@@ -1,5 +1,6 @@
 """The kinds of checkpoint that people run, as tiny random models."""
 
+import gc
 import json
 import shutil
 import subprocess
@@ -219,11 +220,14 @@ def test_a_mistral_tokenizer_keeps_its_template_beside_mistral_common(tokenizer)
 def test_a_model_is_freed_before_the_next_is_loaded(kb, tokenizer, monkeypatch):
     monkeypatch.setattr(weights, "_BYTES_WORTH_FREEING", 0)
     name = saved(tiny("llama", tokenizer), tokenizer)
-    first = earcore.load_model(name)
-    loaded = weakref.ref(first.asker.decoder.model)
-    earcore.probe(kb, first)
-    earcore.probe(kb, name, prompt="0shot-a")
-    assert loaded() is None
+    monkeypatch.setattr(weights, "_in_memory", loaded := weakref.WeakSet())
+    gc.disable()
+    try:
+        for prompt in ("question", "0shot-a", "0shot-b"):
+            earcore.probe(kb, name, prompt=prompt)
+        assert len(loaded) == 1
+    finally:
+        gc.enable()
 
 
 def test_a_predictor_loads_a_language_model_once(tokenizer):

@@ -85,7 +85,7 @@ def test_a_long_premise_is_read_in_windows_and_stops_no_other_row(capsys):
     found = nli.predict(pairs, MODEL, gate=False)
     assert found["label"].to_list() == ["entailment", None, "entailment"]
     assert found["windows"].clip(0, 2).to_list() == [2, 0, 1]
-    assert "1 pairs get no label" in capsys.readouterr().err
+    assert "No label for 1 pair:" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("text", ["word ", "é😀東", "</s>", "a"])

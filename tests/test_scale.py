@@ -108,7 +108,9 @@ def test_expand_writes_a_sample_or_a_shard(cli):
 
 
 @pytest.mark.filterwarnings(
-    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+    "ignore:Tip.*Ray:FutureWarning",
+    "ignore::ResourceWarning",
+    "ignore::pytest.PytestUnraisableExceptionWarning",
 )
 @pytest.mark.slow
 def test_two_ray_workers_answer_as_one_process_though_one_is_killed(monkeypatch, tmp_path):

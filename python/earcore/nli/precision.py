@@ -8,7 +8,7 @@ def training_dtype(device: torch.device) -> torch.dtype | None:
     if device.type == "cuda":
         has_bfloat = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if has_bfloat else torch.float16
-    is_fast = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    is_fast = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if is_fast else None
 
 
