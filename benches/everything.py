@@ -306,6 +306,8 @@ def measure(name, scale):
             + ("{:9.2f} s{:7.0f} MB".format(*command_line(case.command)) if case.command else ""),
             flush=True,
         )
+        if name == "sample_triples":
+            require(f"{took:.2f} s, target 5", took < 5)
         if name == "report" and case.items >= 10**6:
             size = Path("report.html").stat().st_size / 1e6
             require(f"{took:.1f} s and {size:.1f} MB, targets 10 and 10", took < 10 and size < 10)

@@ -78,7 +78,7 @@ def answered(*shape):
 if __name__ == "__main__":
     facts, quads = answered(100, 100, 0.2)
     target(compare("Enums", facts, quads), 3)
-    compare("shuffled", facts, quads.sample(fraction=1, shuffle=True, seed=0))
+    target(compare("shuffled", facts, quads.sample(fraction=1, shuffle=True, seed=0)), 3)
     as_strings = pl.selectors.starts_with("subject", "element").cast(pl.String)
     compare("strings", facts.with_columns(as_strings), quads.with_columns(as_strings))
     compare("the paper's size", *answered(9, 30, 0.23))
