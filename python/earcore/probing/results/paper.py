@@ -84,10 +84,12 @@ def caption(analyses: Sequence[Analysis]) -> str:
     has_debiased = any(analysis.score("debiased_relation") for analysis in analyses)
     return (
         f"Scores on {bases}, as percentages of n {nouns}. In brackets: the {interval_note(runs)}. "
-        "Relation: the answer is right. All three: so are its facts. Solver: the model's own "
-        "values would give the right answer. Entailment: its answer follows from its own values. "
+        "Relation: the answer is right. All three: the answer and its facts are right. "
+        "Solver: the model's own values would give the right answer. "
+        "Entailment: its answer follows from its own values. It leaves out cases where those tie "
+        "and the question allows no tie. "
         "Chance: the score if its answers were shuffled."
-        + " Debiased: from the log-probabilities of both orders of a pair; chance is 50."
+        + " Debiased: from the log-probabilities of the pairs asked in both orders; chance is 50."
         * has_debiased
         + "".join(
             f" {label}: {note}"
