@@ -129,7 +129,7 @@ def test_counts_stay_counts(header):
         ("height (m)", ["100", "20 kg"], "line 3.*not one number in m"),
         ("height", ["1 m", "2 ft", "3"], "line 4.*has no unit"),
         ("height", ["1", "inf"], "line 3.*not one number"),
-        ("first flight", [1969, 1988], "may hold years"),
+        ("first prize", [1969, 1988], "may hold years"),
         ("born", [18265, 21917], "line 2.*is no year"),
         ("founded", [19500102, 19600304], "line 2.*is no year"),
         ("price", ["$5", "€6"], "line 3.*is not in \\$"),

@@ -267,6 +267,17 @@ def test_a_last_pair_that_begins_like_a_footnote_is_kept():
             {"kinds": {"launched": "year"}},
             {"Aa": 2245, "Bb": 2363},
         ),
+        ("plane,Number built\nAa,1574\nBb,1254", {}, {"Aa": 1574, "Bb": 1254}),
+        ("show,First aired\nAa,1994\nBb,2005", {}, {"Aa": 1994, "Bb": 2005}),
+        ("sample,mass (mg)\nAa,12\nBb,14\nMean,13\nSD,1.4", {}, {"Aa": 12, "Bb": 14}),
+        ("dog,legs\nRex,4\nBo,3\nMax,4", {}, {"Rex": 4, "Bo": 3, "Max": 4}),
+        ("strain,time (min)\nAa,21.3 ± 0.4\nBb,28.0 ± 1.1", {}, {"Aa": 21.3, "Bb": 28}),
+        (
+            "Atomic number,Symbol,Element\n1,H,hydrogen\n2,He,helium",
+            {},
+            {"hydrogen": 1, "helium": 2},
+        ),
+        ("firm,market value\nAa,$3.4T\nBb,$42.5B", {}, {"Aa": 3.4e12, "Bb": 4.25e10}),
         ("river,length\nunit,km\nNile,6650\nRhine,1233", {}, {"Nile": 6650, "Rhine": 1233}),
         ("Player,Height\nAl,6 ft 9 in\nBo,6'2\"", {}, {"Al": 81, "Bo": 74}),
         ("Title,Pages\n1984,328\nEmma,474\n2666,912", {}, {"1984": 328, "Emma": 474, "2666": 912}),
@@ -299,10 +310,11 @@ def test_a_table_of_one_element(text, options, expected):
         ("Land,Population\nMalta,542051\nSpain,48085361 b", {}, "a flag or a scale"),
         (",Area (km²),\nCountry,Land,Water\nPeru,9996,5220\nChile,3812,1290", {}, "says 'km²'"),
         ("Name,Height,,Floors\n,m,ft,\nTall,828,2717,163", {}, "two columns of height"),
-        ("Peak,First ascent\nK2,1954\nEiger,1858\nDenali,1913\nFuji,663", {}, "years or exact"),
+        ("Peak,Summit\nK2,1954\nEiger,1858\nDenali,1913\nFuji,663", {}, "years or exact"),
         ("Title,Subject,Pages\nEmma,love,474", {"keep": "Subject"}, "rename that kept"),
         ("animal,weight,legs\ncat,4 kg,4", {"keep": "weight"}, "rename that kept"),
         ("person,born\nAl,4558\nBo,1840-04-02", {}, "lost its format"),
+        (",Male,Female\nSpecies,Mass (kg),Mass (kg)\nLion,190,126", {}, "2 columns called"),
         ("part,cat,hen\nlegs,4,2\nwings,0,2", {}, 'subjects_in="columns"'),
     ],
 )
@@ -343,3 +355,17 @@ def test_a_stray_cell_far_below_a_table_is_named():
         sheet.write(300_000, 9, "x")
     with pytest.raises(InputError, match="row 300001 and column 10"):
         earcore.load_kb("stray.xlsx")
+
+
+def test_headers_say_what_each_column_holds():
+    header = "player,Length km (mi),Voltage (V),Runs,Matches,Average,Release year,Number built"
+    kb = loaded(
+        f'{header}\nAa,"6,650 (4,130)",230,900,20,53.8,1994,1574\nBb,90 (56),12,40,3,9.9,2005,20'
+    )
+    kinds = {name: (own.kind, own.unit) for name, own in kb.measured.items()}
+    assert kinds == {
+        "length": ("measure", "km"),
+        "voltage": ("measure", "V"),
+        "average": ("measure", None),
+        "release year": ("year", None),
+    }

@@ -14,7 +14,7 @@ import polars as pl
 from earcore.core.errors import InputError
 from earcore.probing.quantities.count import are_no_counts
 from earcore.probing.quantities.header import Header
-from earcore.probing.quantities.notation import LABEL, in_inches
+from earcore.probing.quantities.notation import LABEL, as_one_number
 from earcore.probing.quantities.nouns import MEASURE_NOUNS, head_noun, is_plural
 from earcore.probing.quantities.year import parse_years
 from earcore.tables.cells import narrowed, stacked, tidy
@@ -22,14 +22,16 @@ from earcore.tables.table import Table, column_name
 
 SAMPLED_ROWS = 200
 SAMPLED_NAMES = 30
-_LABEL = r"|#|(\w+_)?(id|index|code)|(s[rl]?\.?_?)?n[or]\.?|row|rank|unnamed:?_\d+|zip|postcode"
-_SUMMARY = r"(grand_)?total|sum|average|mean"
-_MAY_BE_TOTAL = r"all|overall|(.+_)?total(_.+)?"
+_LABEL = r"|#|(\w+_)?(id|index|code)|(s[rl]?\.?_?)?n[or]\.?|row|rank|pos\.?|unnamed:?_\d+|zip"
+_TOTAL = r"(grand_)?total|sum"
+_MAY_BE_TOTAL, _MAY_BE_MEAN = r"all|overall|(.+_)?total(_.+)?", r"average|mean"
+_MAY_BE_DATE = r"((census|survey|data|report|fiscal|ref|reference)_)?year|time_period"
 # Beside a column of text, such a header shows a long table whose columns have other names.
 _ANY_VALUE = r"n|num|number|amount|quantity|qty|(obs_)?values?|counts?|how_many"
 _NAME = r"name|title|label"
+_SECOND_NAME = r"symbol|formula|ticker|abbr\w*\.?|(scientific|latin)_name"
 _LINK = r"^(https?://\S+|Q\d+|[0-9a-f-]{32,36})$"
-_CODE = r"^([A-Z]{2,3}|[A-Za-z]{0,4}[-_]?\d+)$"
+_CODE = r"^([A-Z]{2,3}|[A-Za-z]{0,4}[-_]?\d+|\d+(:\d\d)+)$"
 
 
 class Column(NamedTuple):
@@ -54,7 +56,7 @@ def are_no_values(text: pl.Series) -> pl.Series:
     # A unit or a scale word may follow the number, but no capitalised word as in `1 Queen Street`.
     figure = r"^([~≈+\u2212-]|ca?\.)? ?\.?\d[\d.,' ]*(([eE]| ?[x\u00d7] ?10\^?)[+-]?\d+)?"
     distinct = text.unique()
-    bare = in_inches(distinct).str.replace_all(rf"({LABEL}) ?| \(\d.*\)$", "")
+    bare = as_one_number(distinct).str.replace_all(rf"({LABEL}) ?| \(\d.*\)$", "")
     number = bare.str.contains(figure + r"[^\dA-Z]{0,16}([A-Z]{1,3}[a-z]?)?\d?(\[\w+\])?$")
     is_mark = distinct.is_in(["-", "\u2013", "\u2014"])
     found = (are_no_counts(distinct) & ~number & parse_years(distinct).is_null()).set(is_mark, None)
@@ -102,7 +104,7 @@ class Columns:
             if (own.is_text or own.is_called(_NAME))
             and not (own.is_link or (own.header and own.is_called(_LABEL)))
         ]
-        texts = [own for own in texts if not own.is_code] or texts
+        texts = [own for own in texts if not (own.is_code or own.is_called(_SECOND_NAME))] or texts
         texts = [own for own in texts if own.is_called(_NAME)] or texts
         # A namesake or a gap in the first column must not hand its place to the next.
         distinct = [own for own in texts if own.variety > (0.5 if own is texts[0] else 0.8)]
@@ -140,7 +142,7 @@ class Columns:
         has_text = "text" in reasons.values()
         for own in values:
             # Beside other values, a column of years may say when they were taken.
-            if own.is_called(r"(\w+_)?year|time_period") and values[1:] and not is_declared:
+            if own.is_called(_MAY_BE_DATE) and values[1:] and not is_declared:
                 raise self._unsure(f"{own.header!r} may be a fact, or say when the others held")
             if has_text and own.is_called(_ANY_VALUE):
                 raise self._unsure(f"{own.header!r} does not say what it counts")
@@ -171,12 +173,18 @@ class Columns:
         return is_header_of_names and 2 * len(elements) > len(cells)
 
     def _is_total(self, column: Column, values: list[Column]) -> bool:
-        if not column.is_called(_MAY_BE_TOTAL) or len(values) < 3:
+        """Whether it is the sum of the others, or their mean."""
+        is_mean = column.is_called(_MAY_BE_MEAN)
+        if not (is_mean or column.is_called(_MAY_BE_TOTAL)) or len(values) < 3:
             return False
         position, number = pl.col("position"), pl.col("number")
         rows = self._cells.filter(position.is_in([own.position for own in values])).group_by("row")
-        twice = 2 * number.filter(position == column.position).sum()
-        return bool(rows.agg(adds_up=twice.is_close(number.sum()))["adds_up"].all())
+        own, others = (
+            number.filter(position == column.position),
+            number.filter(position != column.position),
+        )
+        expected, rounding = (others.mean(), 0.5) if is_mean else (others.sum(), 0.0)
+        return bool(rows.agg(fits=own.sum().is_close(expected, abs_tol=rounding))["fits"].all())
 
     def _unsure(self, doubt: str) -> InputError:
         return InputError(
@@ -192,7 +200,7 @@ def _says_what(name: str) -> bool:
 
 
 def _why_left_out(column: Column, names: int) -> str | None:
-    says_what = _says_what(column.header) or " of " in column.header
+    says_what = _says_what(column.header) or column.is_called(r".+_of_.+|atomic_number")
     if (
         column.is_link
         or column.is_called(_LABEL)
@@ -201,7 +209,7 @@ def _why_left_out(column: Column, names: int) -> str | None:
         return "identifiers or row numbers"
     if column.is_text:
         return "text"
-    return "totals" if column.is_called(_SUMMARY) else None
+    return "totals" if column.is_called(_TOTAL) else None
 
 
 def listed_as(noun: str, names: list[str], most: int = 8) -> str:

@@ -17,7 +17,9 @@ _MAY_BE_TOTAL = (
     r"(?i)^((sub-?)?total[es]?|sum(me|a)?|all|overall|altogether|(the )?world|(ins)?gesamt|totaal"
     r"|ensemble|итого|合計|合计)\b"
 )
-CHECKED_ELEMENTS = 5
+# These count only beside a mean or a total at the table's end: SD is also a state, and Max a name.
+_STATISTIC = r"(?i)^(s\.?d\.?|std\.?( ?dev)?|stdev|standard deviation|sem?|variance|min|max|n):?$"
+CHECKED_ELEMENTS, LAST_ROWS = 5, 8
 
 
 def without_summaries(table: Table, subjects: pl.Series) -> tuple[Table, pl.Series]:
@@ -27,6 +29,8 @@ def without_summaries(table: Table, subjects: pl.Series) -> tuple[Table, pl.Seri
     is_suspect = is_named | (is_at_an_end & subjects.str.contains(_MAY_BE_TOTAL))
     if not is_suspect.any():
         return table, subjects
+    statistics = _statistics_at_end(subjects)
+    is_suspect |= subjects.is_in(statistics)
     text = tidy_text(table, "value").str.replace_all(r"[,' ]|[^\d.]+$", "")
     values = text.cast(pl.Float64, strict=False)
     rows = pl.DataFrame({"subject": subjects, "value": values, "is_suspect": is_suspect})
@@ -34,6 +38,7 @@ def without_summaries(table: Table, subjects: pl.Series) -> tuple[Table, pl.Seri
     checked = elements.filter(is_suspect).unique(maintain_order=True).head(CHECKED_ELEMENTS)
     each = (_summing_up(rows.filter(elements == element)) for element in checked)
     found = list(dict.fromkeys(name for names in each for name in names))
+    found = list(dict.fromkeys([*found, *statistics])) if found else found
     is_summary = subjects.is_in(found)
     if is_named[-1] and not is_summary[-1]:
         table.refuse(
@@ -45,6 +50,16 @@ def without_summaries(table: Table, subjects: pl.Series) -> tuple[Table, pl.Seri
         return table, subjects
     note = f"Left out {listed_as('row', found)}, as totals or averages."
     return table.noting(note).filter(~is_summary), subjects.filter(~is_summary)
+
+
+def _statistics_at_end(subjects: pl.Series) -> list[str]:
+    last = subjects.tail(LAST_ROWS).reverse()
+    is_statistic, is_summary = last.str.contains(_STATISTIC), last.str.contains(_SUMMARY)
+    is_in_block = (is_statistic | is_summary).cum_min()
+    return (
+        last.filter(is_in_block & is_statistic).reverse().to_list()
+        * (is_in_block & is_summary).any()
+    )
 
 
 def _summing_up(rows: pl.DataFrame) -> Iterator[str]:

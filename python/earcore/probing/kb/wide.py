@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -114,6 +115,9 @@ def _unpivoted(
     if not elements or elements.keys() & set(naming):
         raise InputError(f"{table.source} needs a column of subjects, and others of values")
     asked = [headers[at] for at in elements]
+    for name, times in Counter(headers[at] for at in elements if not elements[at]).items():
+        if times > 1 and not _is_data(asked):
+            raise InputError(f"{table.source} has {times} columns called {name!r}; rename them")
     if table.lines is not None and _is_data(asked) and not _names_a_column(subject, columns):
         _require_no_years(table, judged, elements)
         _require_header(table, asked if None in elements.values() else [])

@@ -34,7 +34,9 @@ class Header(NamedTuple):
         spaced = " ".join(text.replace("_", " ").split())
         for pattern in (_BRACKETED, f"(.+?),? ({_BEFORE_CHRIST})"):
             if (found := re.fullmatch(pattern, spaced)) and (own := cls.noted(*found.groups())):
-                return own
+                # In `length km (mi)`, the brackets hold the same again.
+                is_repeated = own.notation.unit and cls.of(found[1]).notation.unit
+                return cls.of(found[1]) if is_repeated else own
         for found in filter(None, (re.fullmatch(pattern, spaced) for pattern in _UNBRACKETED)):
             # `hind feet` is a count, whatever else its last word may mean.
             is_measured = head_noun(found[1]) in (*MEASURE_NOUNS, *AMOUNTS, *TEMPERATURES)

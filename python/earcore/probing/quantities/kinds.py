@@ -27,6 +27,10 @@ KINDS: dict[str, type[Quantity]] = {"count": Count, "measure": Measure, "year": 
 _TOO_LARGE_TO_KNOW = 10_000
 _LIKELY_YEARS = 1000, 2100
 _MOSTLY = 0.6
+# Over numbers that look like years, these headers leave no doubt.
+_EVENT = (
+    r"(first|last) (\w+ed|flight|ascent|won|seen)|turned pro|introduced|retired|joined|inducted"
+)
 
 
 def surely_counts(elements: pl.Series, cells: pl.Series) -> pl.Series:
@@ -58,18 +62,21 @@ def infer(header: Header, known: pl.Series, source: str) -> str:
         return header.kind or "measure"
     if head in POPULATIONS and (typical >= 1000 or len(others)):
         return "measure"
-    is_counted = is_plural(head) or head in ("number", "count")
+    is_number_of = bool(re.match(r"(number|count|units|total|no\.?|#) ", header.name))
+    is_counted = is_plural(head) or head in ("number", "count") or is_number_of
     # `episodes released` counts episodes.
-    is_tally = any(map(is_plural, header.name.split())) and typical < 1000
+    is_tally = is_number_of or (any(map(is_plural, header.name.split())) and typical < 1000)
     if head and YEAR_NOUNS.fullmatch(head) and not is_tally:
         return "year"
     numbers = others.filter(others.str.contains(r"^[^\p{L}]{0,3}\d"))
     # A few odd cells among counts are mistakes, which reading the counts will point out.
-    if len(numbers) > (max(2, len(known) / 2) if is_counted else len(known) / 4):
+    if len(numbers) > (max(2, len(known) / 2) if is_counted else len(known) / 5):
         return "measure"
     is_varied = whole.n_unique() > max(1, len(whole) / 2)
     are_like_years = whole.is_between(*_LIKELY_YEARS).sum() >= _MOSTLY * len(whole)
     if is_varied and not is_counted and are_like_years:
+        if re.fullmatch(_EVENT, header.name):
+            return "year"
         raise _unclear(source, header.name, "years", "year")
     if is_varied and typical >= _TOO_LARGE_TO_KNOW and whole.n_unique() >= 5:
         raise _unclear(

@@ -9,7 +9,7 @@ from earcore.probing.quantities.notation import (
     LABEL,
     RAISED,
     Notation,
-    in_inches,
+    as_one_number,
     may_be_same,
     read_notation,
 )
@@ -111,7 +111,7 @@ def read_measures(
         _refuse_thousands_points(cells, text)
     if values.null_count() > text.null_count():
         element = _labelled(name, _one_label(cells, text, stated.label))
-        bare = in_inches(text).str.replace_all(LABEL, "").str.strip_chars()
+        bare = as_one_number(text).str.replace_all(LABEL, "").str.strip_chars()
         values, unit = _read_written(cells, bare, element, stated)
     else:
         if stated.label == "%" and not is_declared:

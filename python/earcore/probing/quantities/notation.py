@@ -68,7 +68,9 @@ def read_notation(text: str, element: str) -> Notation | None:
     is_money = bool(re.search(LABEL, text + element))
     letter = re.sub(LABEL, "", rest).strip()
     if factor == 1 and len(letter) == 1 and not re.fullmatch(r"[KMGT]i?B", rest):
-        if letter.lower() in _LETTERS and (is_money or _is_scale(letter, noun)):
+        if letter == "T" and is_money:
+            factor, rest = _SCALES["trillion"], "".join(re.findall(LABEL, rest))
+        elif letter.lower() in _LETTERS and (is_money or _is_scale(letter, noun)):
             factor, rest = _LETTERS[letter.lower()], "".join(re.findall(LABEL, rest))
         elif noun in TEMPERATURES:
             rest = rest.upper()
@@ -109,8 +111,9 @@ def _is_scale(letter: str, noun: str) -> bool:
     return letter == "B" or (letter == "M" and noun not in MEASURE_NOUNS)
 
 
-def in_inches(cells: pl.Series) -> pl.Series:
-    """Cells such as `5 ft 11 in` and `5'11"` become `71 in`."""
+def as_one_number(cells: pl.Series) -> pl.Series:
+    """`5 ft 11 in` and `5'11"` become `71 in`, and `21.3 ± 0.4` loses its margin."""
+    cells = cells.str.replace(r"([0-9]) ?(±|\+/-) ?[0-9][0-9.,]*", "$1")
     feet, inches = cells.str.extract_groups(_FEET_AND_INCHES).struct.unnest()
     whole = (12 * feet.cast(pl.Float64) + inches.cast(pl.Float64)).cast(pl.String) + " in"
     return whole.fill_null(cells).rename(cells.name)

@@ -11,9 +11,10 @@ ADJECTIVES = {
         "smaller larger": "population area size volume diameter radius circumference capacity "
         "gdp revenue budget attendance membership enrolment enrollment",
         "lower higher": "elevation altitude temperature speed velocity density price cost income "
-        "salary pressure gravity frequency rate score rating latitude point expectancy power",
+        "salary pressure gravity frequency rate score rating latitude point expectancy power "
+        "voltage energy torque conductivity resistance concentration efficiency",
         "shorter longer": "duration runtime lifespan period time",
-        "smaller greater": "height length width depth mass weight distance age wingspan",
+        "smaller greater": "height length width depth mass weight distance age wingspan force",
     }.items()
     for noun in nouns.split()
 }
