@@ -134,6 +134,7 @@ PARTLY_WITHHELD = [
 ]
 
 NOTHING_ASSERTED = [
+    "Save 2 copies of the file.",
     "Has the invoice been paid?",
     "Is it raining? Should I take an umbrella?",
     "Open the door. Turn on the light.",

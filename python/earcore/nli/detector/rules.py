@@ -34,7 +34,7 @@ _TERSE_CLAIM = re.compile(
 )
 # These have the form of a command. But an offer says what there is, and "Fits well" orders nothing.
 _NO_ORDER = re.compile(
-    r"(?i)(?:enjoy|get|save|earn) (?:up to |free |unlimited |[$€£]?\d)|choose from "
+    r"(?i)(?:enjoy|get|save|earn) (?:up to |free |unlimited |[$€£]\d|\d+%)|choose from "
     r"|(?:please )?find (?:attached|enclosed)|meet (?:the|our) [^,]+, (?:our|the|an?) "
     r"|(?!shred)[a-z]{2,}[^\Web]ed |(?:fits|works|looks|feels|tastes|sounds) "
 )

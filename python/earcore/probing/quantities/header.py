@@ -35,8 +35,12 @@ class Header(NamedTuple):
         for pattern in (_BRACKETED, f"(.+?),? ({_BEFORE_CHRIST})"):
             if (found := re.fullmatch(pattern, spaced)) and (own := cls.noted(*found.groups())):
                 # In `length km (mi)`, the brackets hold the same again.
-                is_repeated = own.notation.unit and cls.of(found[1]).notation.unit
-                return cls.of(found[1]) if is_repeated else own
+                before = cls._without_brackets(found[1])
+                return before if own.notation.unit and before.notation.unit else own
+        return cls._without_brackets(spaced)
+
+    @classmethod
+    def _without_brackets(cls, spaced: str) -> "Header":
         for found in filter(None, (re.fullmatch(pattern, spaced) for pattern in _UNBRACKETED)):
             # `hind feet` is a count, whatever else its last word may mean.
             is_measured = head_noun(found[1]) in (*MEASURE_NOUNS, *AMOUNTS, *TEMPERATURES)
