@@ -12,7 +12,7 @@ pub enum Relation {
 impl Relation {
     /// The code of the first against the second, without a branch.
     #[inline(always)]
-    pub fn code_between(first: i32, second: i32) -> u32 {
+    pub fn code_between<T: PartialOrd>(first: T, second: T) -> u32 {
         u32::from(first >= second) + u32::from(first > second)
     }
 

@@ -63,7 +63,7 @@ impl Facts {
         })
     }
 
-    /// The fields of a `exact::Tally`.
+    /// The fields of an `exact::Tally`.
     fn exact_tally(&self, py: Python, design: [bool; 3]) -> PyResult<([[[u128; 2]; 2]; 3], u128)> {
         let (rows, subjects, elements) = (
             self.facts.rows.clone(),

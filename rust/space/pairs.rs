@@ -158,7 +158,7 @@ impl Pairs {
 
 #[inline(always)]
 fn relation(first: f64, second: f64) -> u8 {
-    u8::from(first >= second) + u8::from(first > second)
+    Relation::code_between(first, second) as u8
 }
 
 impl Cover {

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import chardet
 import psutil
 from polars.exceptions import PolarsError
 
@@ -29,6 +28,9 @@ _MACHINE = f"{zlib.crc32(platform.node().encode()):x}"
 
 
 def read_text(path: Path) -> str:
+    # Slow to import, and a program that works on frames never needs it.
+    import chardet
+
     with explaining(f"cannot read {path}", OSError):
         data = path.read_bytes()
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)

@@ -84,7 +84,7 @@ class ComparisonAnalysis(Analysis):
     @cached_property
     def debiased_shortcuts(self) -> pl.DataFrame:
         """The same for the log-probabilities of mirrored pairs, in which position cancels."""
-        return regression.shortcuts(self._of_margins).filter(pl.col("cue") != "position")
+        return regression.shortcuts(self._of_margins).filter(pl.col("cue") != POSITION)
 
     @cached_property
     def cues(self) -> pl.DataFrame:
@@ -94,7 +94,7 @@ class ComparisonAnalysis(Analysis):
     @cached_property
     def debiased_cues(self) -> pl.DataFrame:
         """The same for the log-probabilities of mirrored pairs."""
-        return self._of_margins.followed().filter(pl.col("cue") != "position")
+        return self._of_margins.followed().filter(pl.col("cue") != POSITION)
 
     @cached_property
     def disagreements(self) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from earcore.probing.quantities.count import are_no_counts
 from earcore.probing.quantities.header import Header
 from earcore.probing.quantities.notation import LABEL, as_one_number
 from earcore.probing.quantities.nouns import MEASURE_NOUNS, head_noun, is_plural
-from earcore.probing.quantities.year import parse_years
+from earcore.probing.quantities.year import LIKE_YEARS, parse_years
 from earcore.tables.cells import narrowed, stacked, tidy
 from earcore.tables.table import Table, column_name
 
@@ -44,7 +44,7 @@ class Column(NamedTuple):
     variety: float
     """Its number of different cells, as a share of the table's different rows."""
     counts_rows: bool
-    is_dated: bool = False
+    is_dated: bool
     """Whether its header may be a year, which its cells are not."""
 
     def is_called(self, pattern: str) -> bool:
@@ -65,8 +65,8 @@ def are_no_values(text: pl.Series) -> pl.Series:
 
 class Columns:
     def __init__(self, table: Table) -> None:
-        self._source, self._head = table.source, table.frame.head(SAMPLED_ROWS)
-        cells, rows = narrowed(tidy(stacked(self._head.get_columns()))), max(1, len(self._head))
+        self._source, head = table.source, table.frame.head(SAMPLED_ROWS)
+        cells, rows = narrowed(tidy(stacked(head.get_columns()))), max(1, len(head))
         cell, number = pl.col("cell").filter(pl.col("cell") != ""), pl.col("number")
         self._cells = pl.DataFrame({"cell": cells, "is_text": are_no_values(cells)}).with_columns(
             position=pl.int_range(pl.len()) // rows,
@@ -83,7 +83,7 @@ class Columns:
             counts_rows=(number.count() > 1)
             & number.drop_nulls().first().is_in([0.0, 1.0])
             & (number.drop_nulls().diff() == 1).all(),
-            has_years=number.is_between(1000, 2100).mean() > 0.5,
+            has_years=number.is_between(*LIKE_YEARS).mean() > 0.5,
         )
         found = {position: own for position, *own in traits.fill_null(False).rows()}
         self.each: list[Column] = []
@@ -91,7 +91,7 @@ class Columns:
             # Without rows, any column may name the subjects.
             *own, has_years = found.get(at, [False, True, False, False, 1.0, False, False])
             is_dated = bool(re.fullmatch(r"(19|20)\d\d", header)) and not has_years
-            self.each.append(Column(at, header, *own)._replace(is_dated=is_dated))
+            self.each.append(Column._make([at, header, *own, is_dated]))
 
     def of_names(self, taken: Collection[int], *, may_guess: bool) -> int:
         """A column of text with a different name in each row. With `may_guess`, the first such."""
@@ -200,12 +200,12 @@ def _says_what(name: str) -> bool:
 
 
 def _why_left_out(column: Column, names: int) -> str | None:
-    says_what = _says_what(column.header) or column.is_called(r".+_of_.+|atomic_number")
-    if (
-        column.is_link
-        or column.is_called(_LABEL)
-        or (column.counts_rows and column.position < names and not says_what)
-    ):
+    numbers_rows = (
+        column.counts_rows
+        and column.position < names
+        and not (_says_what(column.header) or column.is_called(r".+_of_.+|atomic_number"))
+    )
+    if column.is_link or column.is_called(_LABEL) or numbers_rows:
         return "identifiers or row numbers"
     if column.is_text:
         return "text"

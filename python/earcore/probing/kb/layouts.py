@@ -17,20 +17,22 @@ class _Turned(Table):
         return f"column {row + 2}"
 
 
+def _header_row(table: Table) -> pl.DataFrame:
+    return pl.DataFrame({name: [name.strip()] for name in table.frame.columns})
+
+
 def turned(table: Table) -> Table:
     """With its first column as the header."""
-    names = pl.DataFrame({name: [name.strip()] for name in table.frame.columns})
     cells = pl.DataFrame([as_text(table, name) for name in table.frame.columns])
-    frame = pl.concat([names, cells]).transpose()
+    frame = pl.concat([_header_row(table), cells]).transpose()
     frame.columns = distinct_names([(name or "").strip() for name in frame.row(0)])
     lines = pl.int_range(len(frame), eager=True) if table.is_hand_written else None
     return _Turned(frame[1:], table.source, lines, notes=table.notes, title=table.title)
 
 
 def with_header_as_row(table: Table, lines: pl.Series) -> Table:
-    first = pl.DataFrame({name: [name.strip()] for name in table.frame.columns})
     lines = pl.concat([lines.head(1), lines])
-    return replace(table, frame=pl.concat([first, table.frame]), lines=lines)
+    return replace(table, frame=pl.concat([_header_row(table), table.frame]), lines=lines)
 
 
 def with_units_in_header(table: Table) -> Table:

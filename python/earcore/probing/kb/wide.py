@@ -115,10 +115,11 @@ def _unpivoted(
     if not elements or elements.keys() & set(naming):
         raise InputError(f"{table.source} needs a column of subjects, and others of values")
     asked = [headers[at] for at in elements]
+    lacks_header = _is_data(asked)
     for name, times in Counter(headers[at] for at in elements if not elements[at]).items():
-        if times > 1 and not _is_data(asked):
+        if times > 1 and not lacks_header:
             raise InputError(f"{table.source} has {times} columns called {name!r}; rename them")
-    if table.lines is not None and _is_data(asked) and not _names_a_column(subject, columns):
+    if table.lines is not None and lacks_header and not _names_a_column(subject, columns):
         _require_no_years(table, judged, elements)
         _require_header(table, asked if None in elements.values() else [])
         table = with_header_as_row(table, table.lines)
@@ -130,7 +131,7 @@ def _unpivoted(
             f"{table.source} has a column of units and several of values. Choose one with "
             "columns=, or move each unit into its header, as in height (m)"
         )
-    worded = as_words(narrowed(pl.Series([headers[at] for at in elements], dtype=pl.String)))
+    worded = as_words(narrowed(pl.Series(asked, dtype=pl.String)))
     named = dict(zip(elements, map(_element_name, worded, elements.values()), strict=True))
     if units is None and not declared.units:
         named = with_unit_of_title(table, named, has_kinds=bool(declared.kinds))

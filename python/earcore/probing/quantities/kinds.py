@@ -19,13 +19,12 @@ from earcore.probing.quantities.nouns import (
     is_plural,
 )
 from earcore.probing.quantities.quantity import Quantity
-from earcore.probing.quantities.year import EVENT_WORDS, YEAR_NOUNS, Year, parse_years
+from earcore.probing.quantities.year import EVENT_WORDS, LIKE_YEARS, YEAR_NOUNS, Year, parse_years
 
 KINDS: dict[str, type[Quantity]] = {"count": Count, "measure": Measure, "year": Year}
 
 # Whole numbers this large are seldom known exactly, so to score them as counts would mislead.
 _TOO_LARGE_TO_KNOW = 10_000
-_LIKELY_YEARS = 1000, 2100
 _MOSTLY = 0.6
 # Over numbers that look like years, these headers leave no doubt.
 _EVENT = (
@@ -37,7 +36,7 @@ def surely_counts(elements: pl.Series, cells: pl.Series) -> pl.Series:
     """The elements that `infer` need not look at: a base may have a million of them."""
     words = "|".join([*MEASURE_NOUNS, *AMOUNTS, *TEMPERATURES, *EVENT_WORDS, "year", "date"])
     number = pl.col("cell").cast(pl.Int64, strict=False).drop_nulls()
-    may_be_years = (number.n_unique() > 1) & (number.is_between(*_LIKELY_YEARS).mean() >= _MOSTLY)
+    may_be_years = (number.n_unique() > 1) & (number.is_between(*LIKE_YEARS).mean() >= _MOSTLY)
     may_be_measure = (number.n_unique() >= 5) & (number >= _TOO_LARGE_TO_KNOW).any()
     is_plain = pl.col("cell").str.contains(r"^(\d{0,15}|\?)$").all()
     each = pl.DataFrame({"element": elements, "cell": cells}).group_by("element")
@@ -73,7 +72,7 @@ def infer(header: Header, known: pl.Series, source: str) -> str:
     if len(numbers) > (max(2, len(known) / 2) if is_counted else len(known) / 5):
         return "measure"
     is_varied = whole.n_unique() > max(1, len(whole) / 2)
-    are_like_years = whole.is_between(*_LIKELY_YEARS).sum() >= _MOSTLY * len(whole)
+    are_like_years = whole.is_between(*LIKE_YEARS).sum() >= _MOSTLY * len(whole)
     if is_varied and not is_counted and are_like_years:
         if re.fullmatch(_EVENT, header.name):
             return "year"

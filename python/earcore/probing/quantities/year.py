@@ -43,6 +43,8 @@ EVENT_WORDS = tuple(_EVENTS)
 YEAR_NOUNS = re.compile(f"(?:{'|'.join(EVENT_WORDS)})?(?:year|date)?")
 
 LAST_YEAR, _LAST_LIKELY_YEAR = 9999, 2200
+LIKE_YEARS = 1000, 2100
+"""Bare numbers in this range look like years."""
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _TIME = r"(?:[t ]\d\d?:\d\d.*)?"
@@ -131,9 +133,10 @@ def read_years(cells: Cells, *, are_bc: bool, is_declared: bool) -> pl.Series:
         text.is_not_null() & (years > LAST_YEAR).fill_null(True),
         "{!r} is no year, nor a date with a four-digit year; write ? where it is unknown",
     )
-    cells.refuse_first(
-        (years > (LAST_YEAR if is_declared else _LAST_LIKELY_YEAR)).fill_null(False),
-        "{!r} may be a spreadsheet's date that has lost its format. Format it as a date, or "
-        "confirm that the column holds years with kinds=",
-    )
+    if not is_declared:
+        cells.refuse_first(
+            (years > _LAST_LIKELY_YEAR).fill_null(False),
+            "{!r} may be a spreadsheet's date that has lost its format. Format it as a date, or "
+            "confirm that the column holds years with kinds=",
+        )
     return years

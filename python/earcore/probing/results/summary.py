@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from earcore.core.intervals import FEWEST_CLUSTERS
 from earcore.core.manifests import Usage
+from earcore.core.numerals import number_of
 from earcore.core.schema import STATUSES
 from earcore.core.terminal import printable
 from earcore.models import methods
@@ -70,12 +71,12 @@ def heading(run: Run) -> list[str]:
     manifest = run.manifest
     base, quads = manifest["knowledge_base"], run.size // manifest["repeats"]
     whole = f" of {manifest['space']:,}" if manifest.get("space", quads) != quads else ""
-    sizes = "{subjects:,} subjects, {elements:,} elements, {listed_facts:,} listed facts"
-    sizes = sizes.replace(" elements", " element") if base["elements"] == 1 else sizes
+    elements = number_of("element", base["elements"])
+    sizes = f"{base['subjects']:,} subjects, {elements}, {base['listed_facts']:,} listed facts"
     forms = Forms.of_run(manifest)
     zeros = f", {base['inferred_zeros']:,} inferred zeros" if forms.counts else ""
     return [
-        f"Base: {base['name']} ({sizes.format(**base)}{zeros})",
+        f"Base: {base['name']} ({sizes}{zeros})",
         *(f"  {form.quantity.summary(name)}" for name, form in forms.measured.items()),
         f"Design: {design_name(manifest)}; {quads:,}{whole} quads",
     ]
