@@ -10,7 +10,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import gguf
 import llama_cpp
 import polars as pl
 import transformers
@@ -19,6 +18,9 @@ from harness import finish, require, seconds
 import earcore
 from earcore.models.local.tokens import shared_length
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from tiny import saved_as_gguf
+
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TARGETS = {"F32": 2, "Q8_0": 1.5}
 PEER_PROMPTS = 250
@@ -26,35 +28,7 @@ PEER_PROMPTS = 250
 
 def convert(path, precision):
     model = transformers.AutoModelForCausalLM.from_pretrained(NAME, dtype="float32")
-    config, writer = model.config, gguf.GGUFWriter(path, "llama")
-    settings = {
-        "block_count": config.num_hidden_layers,
-        "context_length": config.max_position_embeddings,
-        "embedding_length": config.hidden_size,
-        "feed_forward_length": config.intermediate_size,
-        "head_count": config.num_attention_heads,
-        "head_count_kv": config.num_key_value_heads,
-        "layer_norm_rms_eps": config.rms_norm_eps,
-        "rope_freq_base": float(config.rope_parameters["rope_theta"]),
-        "tokenizer_model": "none",
-        "vocab_size": config.vocab_size,
-    }
-    for name, value in settings.items():
-        getattr(writer, f"add_{name}")(value)
-    names = gguf.TensorNameMap(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
-    for name, weight in model.named_parameters():
-        if name.endswith(("q_proj.weight", "k_proj.weight")):
-            # llama.cpp rotates neighbouring values, and Transformers a head's two halves.
-            weight = (
-                weight.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
-            )
-        kind = gguf.GGMLQuantizationType[precision if weight.ndim == 2 else "F32"]
-        data = gguf.quantize(weight.detach().numpy(), kind)
-        writer.add_tensor(names.get_name(name, (".weight",)), data, raw_dtype=kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    saved_as_gguf(model, transformers.AutoTokenizer.from_pretrained(NAME), path, precision)
     return str(path)
 
 

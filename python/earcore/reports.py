@@ -13,12 +13,17 @@ from earcore.core.options import checks_keywords
 from earcore.nli.figures import nli_figures
 from earcore.nli.results import Results, open_results
 from earcore.nli.sections import nli_sections
-from earcore.probing.reconciling.reconciliation import Reconciliation, reconciled_opinions
+from earcore.probing.analyses.chance import Estimate
+from earcore.probing.reconciling.reconciliation import (
+    Reconciliation,
+    opinion_scores,
+    reconciled_opinions,
+)
 from earcore.probing.results.analysis import analyse
 from earcore.probing.results.figures import run_figures
 from earcore.probing.results.overview_figures import overview_figures
 from earcore.probing.results.paper import caption, readable_table
-from earcore.probing.results.rankings import opinion_scores, ranking_figures, reconciled_sections
+from earcore.probing.results.rankings import ranking_figures, reconciled_sections
 from earcore.probing.results.sections import run_sections
 from earcore.probing.results.table import table
 from earcore.probing.runs.run import Run, open_run
@@ -111,8 +116,11 @@ class Report:
         """The scores of the studies, or else of the runs, or else the NLI scores."""
         of_studies = [own for study in self._studies for own in study.reconciled.values()]
         opinions = opinion_scores(of_studies or self._reconciled)
-        in_words = opinions.select(pl.format("{}, on {}", "model", "element"), "metric", "cell")
-        figures, readable, note = opinions.drop("cell"), in_words, verdict.KEY
+        scores = opinions["value", "low", "high", "n"].rows()
+        cells = [None if own[0] is None else Estimate(*own).cell for own in scores]
+        in_words = opinions.select(pl.format("{}, on {}", "model", "element"), "metric")
+        in_words = in_words.with_columns(cell=pl.Series(cells, dtype=pl.String))
+        figures, readable, note = opinions, in_words, verdict.KEY
         if cases := [case for study in self._studies for case in study.cases]:
             figures = pl.concat(study.scores for study in self._studies)
             beside = in_words.pivot("model", index="metric", values="cell")

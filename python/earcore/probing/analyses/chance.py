@@ -57,6 +57,11 @@ class Estimate(NamedTuple):
         return Estimate(1 - self.value, 1 - self.high, 1 - self.low, self.n, chance, self.left_out)
 
     @property
+    def cell(self) -> str:
+        value, low, high = (round(100 * own) for own in self[:3])
+        return f"{value}% ({low} to {high})"
+
+    @property
     def detail(self) -> str:
         chance = "" if self.chance is None else f", chance {self.chance:.0%}"
         return f"({self.low:.0%} to {self.high:.0%}{chance}, n = {self.n:,})"

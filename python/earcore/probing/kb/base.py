@@ -78,7 +78,7 @@ class KnowledgeBase:
         """One for each of the elements."""
         return [self.count] * len(self.counted_elements) + list(self.measured.values())
 
-    @property
+    @cached_property
     def opinions(self) -> list[str]:
         """The elements that have no true values."""
         return [name for name, own in self.measured.items() if not own.has_truth]
@@ -147,13 +147,18 @@ class KnowledgeBase:
         for note in self.notes:
             tell(f"{self.name}: {note}")
 
-    def describe(self) -> BaseRecord:
-        """For a run's manifest. The SHA-256 is of the content, in whatever file or order."""
+    @cached_property
+    def _sha256(self) -> str:
+        """Of the content, in whatever file or order."""
         content = json.dumps([self.unlisted, self.subjects.to_list()]) + self.listed.write_csv()
         content += "" if self.kept is None else self.kept.write_csv()
+        return hashlib.sha256(content.encode()).hexdigest()
+
+    def describe(self) -> BaseRecord:
+        """For a run's manifest."""
         record: BaseRecord = {
             "name": self.name,
-            "sha256": hashlib.sha256(content.encode()).hexdigest(),
+            "sha256": self._sha256,
             "subjects": len(self.subjects),
             "elements": len(self.elements),
             "listed_facts": self.listed_facts,

@@ -80,6 +80,12 @@ class Element:
     def has_a_ranking(self) -> bool:
         return bool((own := self.predicted(OWN_RANKING)) and own.beats_chance)
 
+    @property
+    def worst_disagreement(self) -> float | None:
+        """Without `ranking`: from a few pairs, even a perfect one is predicted only roughly."""
+        scores = self.consistency.scores.filter(pl.col("metric") != "ranking")
+        return max((1 - value for value in scores["value"].drop_nulls()), default=None)
+
     @cached_property
     def lean(self) -> dict[str, Any] | None:
         """The strongest preference for one place in the question, if any is clear and notable."""

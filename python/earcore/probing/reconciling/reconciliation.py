@@ -171,6 +171,19 @@ def reconciled_opinions(runs: Sequence[Run]) -> list[Reconciliation]:
     ]
 
 
+def opinion_scores(every: Iterable[Reconciliation]) -> pl.DataFrame:
+    """For the elements without true values, with the columns of a study's `scores`."""
+    names = dict.fromkeys(["model", "element", "metric"], pl.String)
+    rows = [
+        (found.model, own.name, *row)
+        for found in every
+        for own in found.elements
+        if own.compares and not own.has_truth
+        for row in own.consistency.scores["metric", "value", "low", "high", "n"].rows()
+    ]
+    return pl.DataFrame(rows, {**names, "value": pl.Float64, **ENDS, "n": pl.Int64}, orient="row")
+
+
 def _bounds(solutions: dict[Element, Solution]) -> tuple[int, int]:
     each = [own.bounds for own in solutions.values()]
     return sum(least for least, _ in each), sum(most for _, most in each)

@@ -132,9 +132,7 @@ def of_ranking(element: Element) -> Iterator[str]:
     ]
     text = f"A ranking fitted to its comparisons predicts {_share(own)} of held-out ones"
     yield "; ".join([text, *beside]) + "."
-    # On a short list, a held-out pair of neighbours is predicted by nothing, however sound it is.
-    steady = element.consistency.scores.filter(pl.col("metric") != "ranking")["value"].drop_nulls()
-    is_steady = len(steady) and (steady > 1 - FAULT).all()
+    is_steady = (worst := element.worst_disagreement) is not None and worst < FAULT
     if not (own.beats_chance or is_steady or own.n < FEWEST or own.value >= 0.5 + CLEAR_GAP):
         yield "That is about what a guess would get, so these comparisons show no ranking."
         return

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import altair as alt
 import polars as pl
 
-from earcore.core.intervals import ENDS
 from earcore.probing.reconciling.element import Element
 from earcore.probing.reconciling.reconciliation import Reconciliation
 from earcore.probing.reconciling.sentences import NAMED
@@ -26,21 +25,6 @@ def reconciled_sections(every: Sequence[Reconciliation]) -> list[Section]:
         for sentences in [found.sentences(own, MOST_CONFLICTS)]
     ]
     return [Section(TITLE, summaries=summaries, figures=ranking_figures(every))] * bool(summaries)
-
-
-def opinion_scores(every: Sequence[Reconciliation]) -> pl.DataFrame:
-    """A study's `scores` for the elements without true values, each also as a readable `cell`."""
-    names = dict.fromkeys(["model", "element", "metric"], pl.String)
-    rows = [
-        (found.model, own.name, *row)
-        for found in every
-        for own in found.elements
-        if own.compares and not own.has_truth
-        for row in own.consistency.scores["metric", "value", "low", "high", "n"].rows()
-    ]
-    scores = pl.DataFrame(rows, {**names, "value": pl.Float64, **ENDS, "n": pl.Int64}, orient="row")
-    points = ((100 * pl.col(name)).round().cast(pl.Int64) for name in ("value", *ENDS))
-    return scores.with_columns(cell=pl.format("{}% ({} to {})", *points))
 
 
 def ranking_figures(every: Sequence[Reconciliation]) -> dict[str, Figure]:

@@ -70,7 +70,7 @@ class Run:
         """In a study, the one that all its runs share."""
         return self.manifest.get("study", {}).get("model") or self.manifest["model"]["name"]
 
-    @property
+    @cached_property
     def opinions(self) -> list[str]:
         """The elements that have no true values."""
         each = self.manifest["knowledge_base"].get("quantities", {}).items()

@@ -25,11 +25,9 @@ def diagnose_opinion(element: Element) -> list[Diagnosis]:
     if element.has_a_ranking and (own := errors.get("entailment")) and _is_worse(own, swapped):
         text = f"{own.value:.0%} of its answers go against the values that it states"
         return [Diagnosis("another ranking", f"It compares by another ranking: {text}.")]
-    # Even a perfect ranking is predicted only roughly from a few pairs.
-    is_steady = all(own.value < FAULT for name, own in errors.items() if name != "ranking")
     if element.answers.unanswered > FAULT * len(element.answers.rows):
         return [TOO_MANY_MISSING]
-    if not is_steady:
+    if (element.worst_disagreement or 0) >= FAULT:
         return [Diagnosis(None, "No one habit clearly explains its answers.")]
     if "transitivity" not in errors:
         return [Diagnosis(None, "It compared too few subjects to tell whether it has a ranking.")]

@@ -46,15 +46,14 @@ def study_plans(
     options = with_defaults(ProbeOptions, given)
     sample = options["sample"] or 0
     require_memory(3 * min(sample, len(kb.listed) ** 2) * len(models), "quads", PROBE_BYTES)
-    for part in (own for own in parts_of(kb) if not own.opinions):
+    shares = _shares(kb, sample)
+    for part in (own for own, _ in shares if not own.opinions):
         names = [study_forms(own, 0, part, methods.TEXT_GENERATED).name for own in wordings]
         if len({*names, TOLD, STATED}) < len(names) + 2:
             raise InputError(
                 f"each wording needs a name of its own, other than {TOLD} and {STATED}"
             )
-    parts = {
-        part: draw_pairs(part, shared, options["seed"]) for part, shared in _shares(kb, sample)
-    }
+    parts = {part: draw_pairs(part, shared, options["seed"]) for part, shared in shares}
     planner = Planner(kb, models, options, working=[False, True])
     studies = [_Planning(part, pairs, planner.on(part)) for part, pairs in parts.items()]
     plans = (

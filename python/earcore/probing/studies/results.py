@@ -15,7 +15,7 @@ from earcore.core.terminal import printable
 from earcore.probing.analyses.chance import Estimate
 from earcore.probing.reconciling.answers import answers_in
 from earcore.probing.reconciling.element import Element
-from earcore.probing.reconciling.reconciliation import Reconciliation
+from earcore.probing.reconciling.reconciliation import Reconciliation, opinion_scores
 from earcore.probing.results.warnings import run_warnings
 from earcore.probing.runs.run import Run, open_run
 from earcore.probing.studies import verdict
@@ -65,13 +65,8 @@ class Study:
     @cached_property
     def scores(self) -> pl.DataFrame:
         """model, element, metric, value, low, high and n."""
-        figures = self._figures("metric", "scores")
-        of_opinions = (
-            own.consistency.scores.with_columns(model=pl.lit(model), element=pl.lit(own.name))
-            for model, own in self._opinions
-            if own.compares
-        )
-        return pl.concat([figures, *(own.select(figures.columns) for own in of_opinions)])
+        of_opinions = opinion_scores(self.reconciled.values())
+        return pl.concat([self._figures("metric", "scores"), of_opinions])
 
     @cached_property
     def by_wording(self) -> pl.DataFrame:
@@ -149,11 +144,8 @@ class Study:
             # More would not fit on a screen. The report has them all.
             quoted = verdict.contradictions(case, 1 if len(self.cases) <= 2 else 0)
             texts = [*verdict.three_sentences(case, diagnoses), *verdict.notes(case), *quoted]
-            texts += [
-                self.reconciled[case.model].fewest_in_words(own)
-                for own in [self._answers(case)]
-                if own
-            ]
+            if answers := self._answers(case):
+                texts.append(self.reconciled[case.model].fewest_in_words(answers))
             parts.append(paragraphs(verdict.heading(verdict.title(case), diagnoses), texts))
         parts += [verdict.table_on_screen(self.cases)] if self.cases else []
         for model, own in self._opinions:

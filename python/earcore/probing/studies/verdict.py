@@ -132,7 +132,4 @@ def table_on_screen(cases: Sequence[Case]) -> str:
 
 
 def _cell(score: Estimate | None) -> str:
-    if score is None:
-        return "-"
-    value, low, high = (round(100 * own) for own in score[:3])
-    return f"{value}% ({low} to {high})"
+    return score.cell if score else "-"
