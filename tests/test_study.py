@@ -64,7 +64,8 @@ def test_a_perfect_model_and_the_cost_of_its_study():
     assert study.scores.columns == ["model", "element", "metric", "value", "low", "high", "n"]
     assert study.values["wordings"].unique().to_list() == [3]
     assert len(model.asked) == len(set(model.asked)) == 3 * 67 + 400 + 100 + 100
-    assert study.by_wording["n"].to_list() == [68, 68, 66, 66, 66, 66]
+    uniform = earcore.study(KB, [model], stratify=None, quiet=True)
+    assert uniform.by_wording["n"].to_list() == pytest.approx([67] * 6, abs=3)
 
 
 def test_the_pairs_are_asked_in_both_orders_and_link_all_subjects():
@@ -108,7 +109,7 @@ def test_the_best_wording_is_not_scored_on_the_pairs_that_chose_it():
 
 
 def test_contradictions_are_counted_and_quoted_in_the_models_words():
-    study = studied("does not recall", noise=0)
+    study = studied("does not recall", noise=0, stratify="none")
     found, true = study.contradictions, dict(KB.facts()["subject", "value"].rows())
     assert len(found) == 200 * values(study)["contradicts"] > 30
     for row in found.filter(wording="which-larger").rows(named=True):

@@ -29,7 +29,7 @@ mod _core {
     #[pymodule_export]
     use super::score::{Facts, ScoreFault, Scorer};
     #[pymodule_export]
-    use super::space::{Base, Space};
+    use super::space::{Base, Space, shuffled};
     #[pymodule_export]
     use super::transitivity::triples;
     #[pymodule_export]

@@ -6,7 +6,7 @@ use crate::{base, space};
 use arrow_array::types::{Float64Type, Int32Type, Int64Type, UInt32Type};
 use arrow_array::{
     ArrayRef, ArrowPrimitiveType, Float64Array, Int64Array, LargeListArray, PrimitiveArray,
-    UInt8Array, UInt32Array,
+    UInt8Array, UInt32Array, UInt64Array,
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
@@ -133,6 +133,13 @@ impl Space {
             true => export_quads::<Int64Type>(self.space.quads(&stretches)),
         })
     }
+}
+
+/// Each `stream` of a seed gives another order.
+#[pyfunction]
+pub fn shuffled(py: Python, size: u64, n: usize, seed: u64, stream: u64) -> PyArray {
+    let numbers = py.detach(|| space::shuffled(size, n, space::scramble(seed, stream)));
+    export(UInt64Array::from(numbers))
 }
 
 fn strata(by: Option<&str>) -> Strata {

@@ -14,7 +14,7 @@ mod tuples;
 
 pub use fill::{Count, Quads};
 pub use pairs::{Pairs, Side};
-pub use permutation::scramble;
+pub use permutation::{scramble, shuffled};
 pub use pieces::Pieces;
 pub use sample::{Quad, TooRare};
 pub use strata::Strata;

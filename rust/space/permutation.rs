@@ -19,6 +19,13 @@ pub struct Permutation {
     bits: [u32; 2],
 }
 
+/// The first `n` of the numbers below `size`, in a random order.
+pub fn shuffled(size: u64, n: usize, seed: u64) -> Vec<u64> {
+    let permutation = Permutation::covering(size.into(), seed);
+    let numbers = (0..permutation.size()).map(|position| permutation.at(position) as u64);
+    numbers.filter(|&number| number < size).take(n).collect()
+}
+
 impl Permutation {
     pub fn covering(numbers: u128, seed: u64) -> Self {
         let bits = numbers.next_power_of_two().ilog2().max(FEWEST_BITS);

@@ -50,10 +50,22 @@ class Share(NamedTuple):
     def each(cls, shares: pl.DataFrame) -> list[Self]:
         return [cls(*row) for row in shares.select(cls._fields).rows()]
 
+    @property
+    def of_facts(self) -> float:
+        """The variance over other facts and pairs."""
+        return max(self.by_pair, self.by_fact - (self.facts_per_quad - 1) * self.by_pair)
+
+    def error_of_pool(self, pairs: float, unasked_facts: float) -> float:
+        """The sampling error of pairs within a pool that leaves out a share of the facts."""
+        variance = self.by_pair + (self.of_facts - self.by_pair) * unasked_facts
+        # One more fact, on whose pairs the model guesses, would move the share by 1 / facts.
+        unseen = Z * sqrt(unasked_facts) / self.facts
+        return min(1, hypot(sampling_error(self.value, variance, pairs, 1), unseen))
+
     def variance(self, further: Part = NO_PART) -> tuple[float, float]:
         """The variance over other subjects, elements and samples, and its degrees of freedom."""
         # Each kind of cluster holds the variance of the facts, and counts a pair more than once.
-        of_facts = max(self.by_pair, self.by_fact - (self.facts_per_quad - 1) * self.by_pair)
+        of_facts = self.of_facts
         kinds = [
             (self.by_subject, self.subjects, self.subjects_per_quad),
             (self.by_element, self.elements, self.elements_per_quad),

@@ -48,7 +48,7 @@ class DesignRecord(TypedDict, total=False):
     shard: list[int]
     tolerance: float
     quads_sha256: str
-    """For replies made elsewhere, in place of the options that choose quads."""
+    """For replies made elsewhere, and a study's first round, in place of the options above."""
 
 
 # The notes on a reply that goes against its thinking setting, by the key that counts them.
@@ -96,6 +96,8 @@ class StudyManifest(Manifest):
     model: list[ModelRecord]
     runs: list[str]
     """Their folders, inside the study's."""
+    sampling_error: NotRequired[float]
+    """Under `precision`, the largest of any figure."""
 
 
 class NumerSenseManifest(Manifest):

@@ -29,8 +29,9 @@ def estimate_all(work: Sequence[Requests]) -> pl.DataFrame:
 
 def _estimate(requests: Requests) -> dict[str, Any]:
     forecast = requests.forecast
-    calls = forecast.projection.calls if forecast else requests.missing
-    row = {"model": requests.model.name, "stored": requests.total - calls, "calls": calls}
+    calls = forecast.projection.calls if forecast else requests.missing + requests.later
+    stored = requests.total + requests.later - calls
+    row = {"model": requests.model.name, "stored": stored, "calls": calls}
     if forecast is None:
         return row | {"cost": 0, "most_cost": 0, "price": "local"}
     projection, seen = forecast.projection, forecast.evidence

@@ -41,10 +41,16 @@ class Group:
 
     calls: int = 0
     """Those still to be made."""
+    later: int = 0
+    """Of those, the ones that a further round will choose."""
     prompts: int = 0
     prompt_tokens: int = 0
     """A guess from the length of all those prompts."""
     evidence: Evidence = field(default_factory=Evidence)
+
+    @property
+    def due(self) -> int:
+        return self.calls - self.later
 
 
 @dataclass
@@ -70,10 +76,11 @@ class Forecast:
         for reply in earlier:
             self._add(reply, self._earlier)
 
-    def expect(self, group: Hashable, prompts: Iterable[str]) -> None:
+    def expect(self, group: Hashable, prompts: Iterable[str], *, is_later: bool = False) -> None:
         own = self.groups[group]
         for prompt in prompts:
             own.calls, own.prompts = own.calls + 1, own.prompts + 1
+            own.later += is_later
             own.prompt_tokens += likely_tokens(prompt)
 
     def observe(self, group: Hashable, replies: Iterable[Reply]) -> None:
@@ -116,7 +123,7 @@ class Forecast:
     def untried(self) -> list[Hashable]:
         """The groups that a pilot should try, first those where a reply would tell most."""
         each = sorted(self.groups.items(), key=lambda g: -g[1].calls / (1 + g[1].evidence.replies))
-        return [name for name, own in each if own.calls and own.evidence.replies < FEW_REPLIES]
+        return [name for name, own in each if own.due and own.evidence.replies < FEW_REPLIES]
 
     def at_worst(self, most: float) -> float:
         """A call's highest cost by its price, raised if the service has charged more than that."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle, islice
 from typing import Any
 
 import polars as pl
@@ -49,6 +50,8 @@ class Job:
     """Adds the answers to the probes and their replies."""
     follow_up: "Callable[[pl.DataFrame], Job | None] | None" = None
     """From those, a further job whose answers take their place, if one is needed."""
+    later: int = 0
+    """How many more prompts like these a further round will ask."""
 
     @property
     def name_columns(self) -> list[str]:
@@ -112,6 +115,7 @@ class Requests:
         self.model, self.jobs, self._store = model, jobs, store
         self._is_new = pl.concat(job.keys for job in jobs).is_first_distinct()
         self.total = int(self._is_new.sum())
+        self.later = sum(job.later for job in jobs)
         self.failure: str | None = None
         """Why the last prompt that failed got no reply."""
         self.forecast: Forecast | None = None
@@ -143,6 +147,10 @@ class Requests:
                 unasked = (sentence for key, sentence in unstored if key not in self._in_batches)
                 self.forecast.expect(job.group, (job.opening + sentence for sentence in unasked))
                 self.forecast.observe(job.group, stored.values())
+        for job in self.jobs:
+            if self.forecast and job.later:
+                prompts = (job.opening + sentence for sentence in cycle(job.probes["sentence"]))
+                self.forecast.expect(job.group, islice(prompts, job.later), is_later=True)
         return served
 
     def _stored(self, keys: list[bytes]) -> dict[bytes, Reply]:
@@ -184,7 +192,7 @@ class Requests:
         assert self.forecast
         groups = self.forecast.untried[:size]
         each, seen, self.pilot = size // len(groups), Counter[Hashable](), set()
-        steps = {group: max(1, self.forecast.groups[group].calls // each) for group in groups}
+        steps = {group: max(1, self.forecast.groups[group].due // each) for group in groups}
         for group, request in self._unasked():
             if request.key in self._in_batches:
                 continue

@@ -42,6 +42,14 @@ class Task(ABC, Generic[Result]):
     def result(self, *answered: pl.DataFrame) -> Result:
         """`answered` holds each job's probes with their replies and answers."""
 
+    @property
+    def may_go_on(self) -> bool:
+        return any(job.later for job in self.jobs)
+
+    def then(self, result: Result) -> "Task[Result] | None":
+        """The further round that this result calls for, whose own result takes its place."""
+        return None
+
 
 class SavedTask(Task[Result]):
     """A task whose result has a `save(folder)`."""
@@ -57,7 +65,7 @@ class SavedTask(Task[Result]):
 
 def folders_for(
     tasks: Sequence[SavedTask[Result]], out: FilePath | None, *, nested: bool
-) -> dict[Task[Result], Path]:
+) -> dict[SavedTask[Result], Path]:
     """`out` itself, or if `nested` a folder in it for each task."""
     if out is None:
         return {}
@@ -80,12 +88,12 @@ class Runner(ExitStack):
         self._budget = cache(lambda is_kept: self._consent.budget(self._store(is_kept), self._cap))
 
     def run(
-        self, tasks: Sequence[SavedTask[Result]], folders: Mapping[Task[Result], Path]
+        self, tasks: Sequence[Task[Result]], folders: Mapping[SavedTask[Result], Path]
     ) -> list[Result]:
         """Each task's result, saved as soon as it is known. All folders are checked first."""
-        for saved in tasks if folders else ():
-            self.enter_context(reserving(folders[saved], saved.manifest))
-        done = [task for task in tasks if folders and finished(folders[task], task.manifest)]
+        for saved, folder in folders.items():
+            self.enter_context(reserving(folder, saved.manifest))
+        done = [task for task, folder in folders.items() if finished(folder, task.manifest)]
         if self._cap is not None:
             self._cover([job for task in tasks for job in task.jobs])
         results: dict[Task[Result], Any] = {
@@ -94,7 +102,7 @@ class Runner(ExitStack):
         unasked = [task for task in tasks if task not in results]
         for task, result in chain(list(results.items()), self.results(unasked)):
             results[task] = result
-            if folders:
+            if isinstance(task, SavedTask) and folders:
                 results[task].save(folders[task])
         return [results[task] for task in tasks]
 
@@ -103,6 +111,17 @@ class Runner(ExitStack):
 
     def results(self, tasks: Sequence[Task[Result]]) -> Iterator[tuple[Task[Result], Result]]:
         """Each task with its result, as soon as its models are done."""
+        firsts = {task: task for task in tasks}
+        while firsts:
+            # All rounds of one depth are asked together, since a batch may take a day.
+            for task, result in self._one_round(list(firsts)):
+                first = firsts.pop(task)
+                if further := task.then(result):
+                    firsts[further] = first
+                else:
+                    yield first, result
+
+    def _one_round(self, tasks: Sequence[Task[Result]]) -> Iterator[tuple[Task[Result], Result]]:
         answered: dict[Job, pl.DataFrame] = {}
         owners = {job: task for task in tasks for job in task.jobs}
         for job, probes in self._ask(list(owners)):
@@ -122,11 +141,29 @@ class Runner(ExitStack):
         return answered | {firsts[job]: own for job, own in self.follow_up(list(firsts)).items()}
 
     def estimate(self, tasks: Sequence[Task[Result]]) -> pl.DataFrame:
-        """With the follow-ups that the stored replies call for."""
-        jobs = [job for task in tasks for job in task.jobs]
+        """With the rounds and the follow-ups that the stored replies call for."""
+        jobs = [job for task in tasks for job in self._reached(task).jobs]
         begun = (own for own in self._requests(jobs) if own.missing < own.total)
         further = [job for own in begun for job in _follow_ups(_answers(own, own.replies()))]
         return estimate_all(self._requests([*jobs, *further]))
+
+    def _reached(self, task: Task[Result]) -> Task[Result]:
+        """The first of its rounds that the store cannot answer, or else the last."""
+        answered = self._from_store(task.jobs) if task.may_go_on else None
+        further = answered and task.then(task.result(*(answered[job] for job in task.jobs)))
+        return self._reached(further) if further else task
+
+    def _from_store(self, jobs: Sequence[Job]) -> dict[Job, pl.DataFrame] | None:
+        """None if a reply, or a follow-up's, is missing."""
+        answered = {j: j.model.replies(j.probes) for j in jobs if isinstance(j.model, Baseline)}
+        for requests in self._requests(jobs):
+            if requests.missing:
+                return None
+            answered |= _answers(requests, requests.replies())
+        firsts = _follow_ups(answered)
+        if (further := self._from_store(list(firsts)) if firsts else {}) is None:
+            return None
+        return answered | {firsts[job]: own for job, own in further.items()}
 
     def _requests(self, jobs: Sequence[Job]) -> list[Requests]:
         by_model: dict[Model, list[Job]] = defaultdict(list)

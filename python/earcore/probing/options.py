@@ -32,8 +32,11 @@ class Scope(Sampling, total=False):
     """The options that choose a part of the space of quads."""
 
     stratify: Annotated[
-        Strata | None,
-        Option("Sample equally from each true relation, number of zeros, subject or gap."),
+        Literal[Strata, "auto"] | None,
+        Option(
+            "Sample equally from each true relation, number of zeros, subject or gap. With auto, "
+            "ask most where the model is least sure."
+        ),
     ]
     all_facts: Annotated[
         bool,
@@ -76,6 +79,16 @@ class StudySize(TypedDict, total=False):
         int | None, Ge(2), Option("How many comparisons to ask, over all wordings. By default 400.")
     ]
     seed: Annotated[int | None, Ge(0), Option("The seed that chooses them. By default 0.")]
+    stratify: Annotated[
+        Literal["auto", "none"] | None,
+        Option("Ask most where the model is least sure, or with none at random.", "auto"),
+    ]
+    precision: Annotated[
+        float | None,
+        Gt(0),
+        Lt(1),
+        Option("In place of sample: ask until each figure's sampling error is at most this."),
+    ]
 
 
 class StudyOptions(StudySize, FollowUps, Tolerance, AskOptions, total=False):

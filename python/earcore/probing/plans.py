@@ -29,10 +29,12 @@ from earcore.probing.runs.reading import read_replies, with_scoring_rules
 from earcore.probing.runs.rereading import follow_up_job, read_again, reading_record
 from earcore.probing.runs.run import PROBE_BYTES, Run, open_run
 from earcore.probing.runs.sample_size import largest_sample
+from earcore.probing.space.auto import AutoSample
 from earcore.probing.space.quads import Space
 from earcore.probing.space.selection import Selection
 
 MOST_UNCONFIRMED_QUADS = 1_000_000
+MOST_MISSING = 0.05
 
 
 @dataclass(eq=False)
@@ -50,9 +52,10 @@ class Plan(SavedTask[Run]):
     def jobs(self) -> list[Job]:
         """Those of the facts and then those of the quads, one for each form."""
         facts = self.selection.facts.drop(self.selection.space.kb.kept_columns)
+        later = self.selection.later / max(1, len(self.selection.quads))
         return [
-            self.job(form, own)
-            for probes in (facts, self.selection.quads)
+            replace(self.job(form, own), later=round(share * len(own)))
+            for probes, share in ((facts, 0), (self.selection.quads, later))
             for form, own in self.forms.split(self._repeated(probes).with_row_index("_row"))
         ]
 
@@ -75,8 +78,8 @@ class Plan(SavedTask[Run]):
         return pl.concat(rows.with_columns(repeat=i) for i in repeats)
 
     def result(self, *answered: pl.DataFrame) -> Run:
-        middle = len(answered) // 2
-        facts, quads = self._joined(answered[:middle]), self._joined(answered[middle:])
+        facts = self._joined([own for own in answered if "subject_a" not in own.columns])
+        quads = self._joined([own for own in answered if "subject_a" in own.columns])
         if (kept := self.selection.space.kb.kept) is not None:
             facts = facts.join(kept, on="subject", maintain_order="left")
         used = [usage(self.model, answered), self.reader.usage(answered) if self.reader else None]
@@ -85,6 +88,12 @@ class Plan(SavedTask[Run]):
         if self.model.engine and (engine := served[0]):
             manifest["engine"] = engine
         return Run(manifest, facts, quads)
+
+    def then(self, result: Run) -> Self | None:
+        sample = self.selection
+        if not (isinstance(sample, AutoSample) and sample.later) or is_broken_off([result]):
+            return None
+        return replace(self, selection=sample.after(result.facts, result.quads))
 
     def _joined(self, parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
         probes = in_order(
@@ -106,6 +115,12 @@ class Plan(SavedTask[Run]):
         if self.model.retries_blank_replies and run.has_blanks:
             return None
         return read_again(run, self.reader, self.manifest["reading"]["unread"], runner)
+
+
+def is_broken_off(runs: Sequence[Run]) -> bool:
+    """Whether too many replies are missing to choose a further round by the others."""
+    asked = sum(run.size + len(run.facts) for run in runs)
+    return sum(run.missing for run in runs) > MOST_MISSING * asked
 
 
 def make_plans(
@@ -195,7 +210,8 @@ def _select(
 ) -> tuple[Selection, DesignRecord]:
     """The quads to ask, and the design for the manifest."""
     if precision is None:
-        selection = Selection(space, scope, without_ties)
+        kind = AutoSample if scope["stratify"] == "auto" else Selection
+        selection = kind(space, scope, without_ties)
         return selection, selection.design
     space.kb.require_truth("precision (--precision)")
     if scope["sample"] or scope["shard"] or scope["stratify"]:

@@ -54,7 +54,7 @@ def answers_in(runs: Sequence[Run]) -> Iterator[Answers]:
 def _of_base(runs: Sequence[Run]) -> Iterator[Answers]:
     every = pl.concat((rows for run in runs for rows in _of_run(run)), how="diagonal_relaxed")
     # Runs that ask one prompt share its reply.
-    is_new = pl.struct(pl.exclude("wording", "tolerance")).is_first_distinct()
+    is_new = pl.struct(pl.exclude("wording", "tolerance", "weight")).is_first_distinct()
     every = every.filter(is_new).drop("opening")
     measured = Forms.of_run(runs[0].manifest).measured
     groups = every.with_columns(group=group_of(pl.col("element_a"), list(measured)))
@@ -94,6 +94,8 @@ def _alike(form: Form, probes: pl.DataFrame, tolerance: float) -> pl.DataFrame:
         probes = probes.with_columns(**{f"{name}_a": name for name in FACT_NAMES})
     column = partial(_column_or_null, probes)
     has_polarity = not (is_fact or template.offers_same)
+    # Runs scale their weights in different ways.
+    weight = pl.col("weight") / pl.mean("weight") if "weight" in probes.columns else pl.lit(1.0)
     return probes.select(
         *(column(name).cast(probes.schema[name[:-1] + "a"]).alias(name) for name in NAMES),
         "repeat",
@@ -103,6 +105,7 @@ def _alike(form: Form, probes: pl.DataFrame, tolerance: float) -> pl.DataFrame:
         answer=pl.col("answer").to_physical().cast(pl.Float64),
         truth=pl.col(truth).to_physical().cast(pl.Float64),
         tolerance=pl.lit(tolerance * form.quantity.has_tolerance, pl.Float64),
+        weight=weight,
         asks_for_larger=pl.when(has_polarity).then(favouring_first(template) == "more"),
         opening=pl.lit(
             template.opening("fact") if is_fact else template.opening("quad") + template.begun

@@ -45,7 +45,7 @@ class Element:
         facts = self.answers.rows.filter(IS_FACT)
         return Consistency(
             self._comparisons.select(
-                *(*QUAD_NAMES, "repeat", "wording", "asks_for_larger", "truth"),
+                *(*QUAD_NAMES, "repeat", "wording", "asks_for_larger", "truth", "weight"),
                 answer=pl.col("answer").cast(pl.UInt8).cat.to(RELATION),
             ),
             facts.select("answer", **{name: f"{name}_a" for name in FACT_NAMES}),

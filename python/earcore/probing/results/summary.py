@@ -33,6 +33,7 @@ from earcore.probing.runs.run import Run
 from earcore.probing.sentences.findings import NEAR_CONSTANT
 
 LOW_COVERAGE = 0.1
+NARROW = 0.03  # an interval that two digits would blur
 
 
 def render(runs: Sequence[Run]) -> str:
@@ -135,7 +136,11 @@ def _grid(rows: list[Row], columns: Sequence[str]) -> str:
 
 
 def _span(ends: Iterable[float | None]) -> str:
-    texts = (f"{end:.2f}".removeprefix("0").removesuffix(".00") for end in ends if end is not None)
+    known = [end for end in ends if end is not None]
+    digits = 3 if known and 0 < known[-1] - known[0] < NARROW else 2
+    texts = (
+        f"{end:.{digits}f}".removeprefix("0").removesuffix("." + "0" * digits) for end in known
+    )
     return "-".join(text or "0" for text in texts)
 
 
@@ -146,6 +151,9 @@ def _notes(run: Run, row: Row) -> Iterable[str]:
     if "estimate" in run.scores.columns and "precision" in run.manifest["design"]:
         error = run.scores["sampling_error"].max()
         yield f"  the sample reached a precision of {error or 0:.3f}"  # type: ignore[str-bytes-safe]
+    error = row.get("entailment_sampling_error")
+    if error and run.manifest["design"].get("stratify") == "auto":
+        yield f"  against all the quads of this base, entailment has a sampling error of {error:.4f}"
     if row.get("own_ties"):
         yield (
             f"  its own values tie in {row['own_ties']:,} quads, and the question has no word for "

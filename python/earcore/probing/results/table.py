@@ -39,10 +39,12 @@ def table(
 
 def by_space(runs: Sequence[Run]) -> list[list[Run]]:
     """The runs that asked the same quads, and so share baselines."""
-    groups: dict[str, list[Run]] = {}
+    groups: dict[object, list[Run]] = {}
     for run in runs:
         space = repr([run.manifest.get(key) for key in ("knowledge_base", "design", "space")])
-        groups.setdefault(space, []).append(run)
+        # Under `auto`, each run has quads of its own.
+        is_own = run.manifest["design"].get("stratify") == "auto"
+        groups.setdefault(run if is_own else space, []).append(run)
     return list(groups.values())
 
 

@@ -161,7 +161,7 @@ class Run:
         for judge, quads in self.judges:
             shares = judge.shares(quads)
             own = (
-                estimates(shares, self.scored, self.manifest)
+                estimates(shares, self.scored, len(self.facts) // len(self.judges), self.manifest)
                 if is_sample
                 else with_intervals(shares)
             )

@@ -10,15 +10,20 @@ from earcore.probing.questions.registry import question_of
 from earcore.probing.space.quads import Space
 
 
-def estimates(shares: pl.DataFrame, asked: int, manifest: RunManifest) -> pl.DataFrame:
-    """A sample's scores, with their `sampling_error`."""
+def estimates(shares: pl.DataFrame, asked: int, facts: int, manifest: RunManifest) -> pl.DataFrame:
+    """The scores of a sample of so many quads and facts, with their `sampling_error`."""
     size, copies = manifest["space"], _orders_a_draw(manifest["design"])
+    base, stratify = manifest["knowledge_base"], manifest["design"].get("stratify")
     # No finite-population correction: one stratum may be asked whole and another hardly at all.
-    unasked = 1 if manifest["design"].get("stratify") else 1 - asked / size
-    errors = [
-        sampling_error(own.value, own.by_quad * copies, own.n / copies, unasked) if own.n else None
-        for own in Share.each(shares)
-    ]
+    unasked = 1 if stratify else 1 - asked / size
+
+    def error(own: Share) -> float:
+        if stratify == "auto":
+            unasked_facts = 1 - facts / (base["listed_facts"] + base["inferred_zeros"])
+            return own.error_of_pool(own.n / copies, unasked_facts)
+        return sampling_error(own.value, own.by_quad * copies, own.n / copies, unasked)
+
+    errors = [error(own) if own.n else None for own in Share.each(shares)]
     return with_intervals(shares).with_columns(
         estimate=asked < size, sampling_error=pl.Series(errors, dtype=pl.Float64)
     )

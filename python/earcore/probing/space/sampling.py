@@ -70,7 +70,9 @@ class Sampler:
         return pl.DataFrame(columns).with_columns(relation=relation)
 
 
-def require_draw(n: int, seed: int, stratify: Strata | None) -> None:
+def require_draw(n: int, seed: int, stratify: str | None) -> None:
+    if stratify == "auto":
+        raise InputError("stratify auto goes by a model's answers, so only a run or a study has it")
     require_whole("n", n, 0)
     require_whole("seed", seed, 0)
     require_choice("stratify", stratify, [None, *get_args(Strata)])

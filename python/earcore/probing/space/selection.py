@@ -1,17 +1,19 @@
 """The part of a space that is to be asked: all of it, a sample, or a shard of either."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import polars as pl
 
 from earcore.core.errors import InputError
 from earcore.core.manifests import DesignRecord
-from earcore.core.options import require_sample
+from earcore.core.options import require_sample, with_defaults
 from earcore.core.schema import FACT_NAMES
-from earcore.probing.options import Scope
+from earcore.probing.kb.base import KnowledgeBase
+from earcore.probing.options import Scope, Strata
 from earcore.probing.questions.registry import COMPARE
 from earcore.probing.space.comparisons import Comparisons
 from earcore.probing.space.quads import Space, shard_bounds
@@ -88,14 +90,16 @@ class Selection:
         if not self.is_sample:
             shard = self.space.shard(*self._shard)
             return self._askable(shard.slice(0, shard.size))
-        names = self.space.question.names
-        ordered = self._sample().sort(*names[::2], *names[1::2])
+        ordered = self._in_order(self._sample(cast(Strata | None, self.scope["stratify"])))
         start, end = shard_bounds(len(ordered), *self._shard)
         return ordered[start:end]
 
-    def _sample(self) -> pl.DataFrame:
-        n, seed, stratify = self.scope["sample"] or 0, self.scope["seed"], self.scope["stratify"]
-        kb = self.space.kb
+    def _in_order(self, quads: pl.DataFrame) -> pl.DataFrame:
+        names = self.space.question.names
+        return quads.sort(*names[::2], *names[1::2])
+
+    def _sample(self, stratify: Strata | None) -> pl.DataFrame:
+        n, seed, kb = self.scope["sample"] or 0, self.scope["seed"], self.space.kb
         has_ties = len(self.without_ties) < len(kb.measured) + bool(len(kb.counted_elements))
         draws = n
         while True:
@@ -113,6 +117,11 @@ class Selection:
         if None in self.without_ties:
             lacks_same |= ~element.is_in(measured)
         return quads.filter(~lacks_same | pl.col("relation").ne_missing("same"))
+
+    @cached_property
+    def later(self) -> int:
+        """How many quads a further round will add to these."""
+        return 0
 
     def require_quads(self) -> None:
         if not self.space_size:
@@ -133,10 +142,29 @@ class Selection:
             return kb.facts()
         if not self.is_part:
             return self.space.source.facts()
-        used = (
-            quads.select(**{name: name + side for name in kb.listed.columns}).unique()
-            for quads in self.batches(2**22)
-            for side in self.space.question.sides
-        )
-        facts = pl.concat(used).unique().sort(FACT_NAMES)
-        return kb.with_details(facts.cast({kb.value_column: kb.listed[:, 2].dtype}))
+        return facts_in(self._quads_of_facts(), kb, self.space.question.sides)
+
+    def _quads_of_facts(self) -> Iterable[pl.DataFrame]:
+        return self.batches(2**22)
+
+
+class Chosen(Selection):
+    """Facts and quads that were chosen already."""
+
+    def __init__(
+        self, space: Space, facts: pl.DataFrame, quads: pl.DataFrame, later: int = 0
+    ) -> None:
+        super().__init__(space, with_defaults(Scope, {}))
+        vars(self).update(facts=facts, quads=quads, later=later)
+
+
+def facts_in(
+    batches: Iterable[pl.DataFrame], kb: KnowledgeBase, sides: Sequence[str] = COMPARE.sides
+) -> pl.DataFrame:
+    used = (
+        quads.select(**{name: name + side for name in kb.listed.columns}).unique()
+        for quads in batches
+        for side in sides
+    )
+    facts = pl.concat(used).unique().sort(FACT_NAMES)
+    return kb.with_details(facts.cast({kb.value_column: kb.listed[:, 2].dtype}))

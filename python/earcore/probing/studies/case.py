@@ -34,6 +34,8 @@ _IS_AGAINST_ITSELF = (
 _IS_RIGHT = _SAID == _TRUTH
 # A tie goes to the first name, and so is right in one of the two orders, as a guess would be.
 _KNOWS = pl.col("own").replace(0, 1) == _TRUTH
+_LOST = _KNOWS.cast(pl.Int8) - _IS_RIGHT.cast(pl.Int8)
+OF_FURTHER_STEPS = ("told", "follows_stated", "drifts")
 
 
 def cases(runs: Sequence[Run]) -> Iterator["Case"]:
@@ -45,6 +47,15 @@ def cases(runs: Sequence[Run]) -> Iterator["Case"]:
 
 def _group(run: Run, column: str) -> pl.Expr:
     return group_of(pl.col(column), list(run.manifest["knowledge_base"].get("quantities", ())))
+
+
+def _mean(figure: pl.Expr) -> pl.Expr:
+    weight = pl.col("weight")
+    return (figure * weight).sum() / weight.filter(figure.is_not_null()).sum()
+
+
+def _left_out(counted: pl.DataFrame, rows: pl.DataFrame) -> float:
+    return max(0, 1 - float(counted["weight"].sum()) / float(rows["weight"].sum()))
 
 
 class Case:
@@ -80,6 +91,7 @@ class Case:
         has_range = (first["wordings"] > 1) & (second["wordings"] > 1)
         is_wrong = is_declined(quads.columns) & (not self._is_narrow)
         return quads.with_columns(
+            weight=pl.coalesce(quads.get_column("weight", default=None), 1.0),
             said=pl.when(is_wrong).then(0).otherwise(sign_of("answer")),
             truth=sign_of("relation"),
             own=(first["answer"] - second["answer"]).sign().cast(pl.Int8),
@@ -108,31 +120,54 @@ class Case:
         (share,) = Share.each(self._judge.shares_of(counted, counted.select("hit")))
         further = self._between_wordings(counted, pl.col("hit"), share)
         low, high = share.interval(further if over_wordings else NO_PART)
-        return Estimate(share.value, low, high, share.n, 0.5, 1 - share.n / len(rows))
+        return Estimate(share.value, low, high, share.n, 0.5, _left_out(counted, rows))
 
     def _between_wordings(self, rows: pl.DataFrame, figure: pl.Expr, share: Share) -> Part:
         """What the wordings' means vary by, beyond what their different pairs would explain."""
-        means = rows.group_by("wording").agg(mean=figure.mean())["mean"].to_list()
+        means = rows.group_by("wording").agg(mean=_mean(figure))["mean"].to_list()
         if len(means) < 2 or self._is_narrow:
             return NO_PART
         return Part(max(0, variance(means) / len(means) - share.by_pair), len(means) - 1)
 
     @cached_property
     def scores(self) -> dict[str, Estimate | None]:
-        told, stated = self._told, self.stated
-        is_whole = pl.all_horizontal(pl.col("firm", "said", "mirror").is_not_null())
-        knows = self._share(self.asked.unique(QUAD_NAMES, maintain_order=True), _KNOWS)
-        compares = self._share(self.asked, _IS_RIGHT, over_wordings=True)
+        each = {
+            metric: self._share(*own, over_wordings=metric == "compares")
+            for metric, own in self._counted.items()
+        }
+        knows, compares = each["knows"], each["compares"]
         return {
             "knows": knows and knows._replace(n=knows.n // 2),
             "compares": compares,
             "compares_best": self._share(self._under_best(), _IS_RIGHT),
             "gap": knows and compares and self._gap(knows, compares),
-            "contradicts": self._share(self.pairs, pl.when(is_whole).then(_IS_AGAINST_ITSELF)),
-            "told": None if told is None else self._share(told, _IS_RIGHT),
-            "follows_stated": None if stated is None else self._share(*follows_stated(stated)),
-            "drifts": None if stated is None else self._share(*drifts(stated)),
+            **{metric: each.get(metric) for metric in ("contradicts", *OF_FURTHER_STEPS)},
         }
+
+    @cached_property
+    def _counted(self) -> dict[str, tuple[pl.DataFrame, pl.Expr]]:
+        """The rows and the hits of each metric that is a plain share."""
+        is_whole = pl.all_horizontal(pl.col("firm", "said", "mirror").is_not_null())
+        each = {
+            "knows": (self.asked.unique(QUAD_NAMES, maintain_order=True), _KNOWS),
+            "compares": (self.asked, _IS_RIGHT),
+            "contradicts": (self.pairs, pl.when(is_whole).then(_IS_AGAINST_ITSELF)),
+        }
+        if self._told is not None:
+            each["told"] = self._told, _IS_RIGHT
+        if self.stated is not None:
+            each |= {"follows_stated": follows_stated(self.stated), "drifts": drifts(self.stated)}
+        return each
+
+    def sampling_errors(self, unasked_facts: float) -> dict[str, float]:
+        """Against all the pairs of the base. `compares_best` has none: its wording is chosen."""
+        errors = {}
+        for metric, (rows, hit) in (self._counted | {"gap": (self.asked, (_LOST + 1) / 2)}).items():
+            counted = rows.with_columns(credit=hit.cast(pl.Float64)).drop_nulls("credit")
+            if pairs := len(counted.filter(IS_FIRST_ORDER)):
+                (share,) = Share.each(self._judge.share_of_credit(counted, counted["credit"]))
+                errors[metric] = share.error_of_pool(pairs, unasked_facts) * (1 + (metric == "gap"))
+        return errors
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
@@ -152,8 +187,7 @@ class Case:
         return quads.join(chosen, on=["wording", "half"], maintain_order="left")
 
     def _gap(self, knows: Estimate, compares: Estimate) -> Estimate | None:
-        lost = _KNOWS.cast(pl.Int8) - _IS_RIGHT.cast(pl.Int8)
-        rows = self.asked.with_columns(lost=lost).drop_nulls("lost")
+        rows = self.asked.with_columns(lost=_LOST).drop_nulls("lost")
         if rows.is_empty():
             return None
         (wins,) = Share.each(self._judge.share_of_wins(rows, rows["lost"]))
@@ -163,12 +197,19 @@ class Case:
         # An unseen wording can move the gap no further than it moves the comparisons.
         low = max(low, gap - hypot(knows.value - knows.low, compares.high - compares.value))
         high = min(high, gap + hypot(knows.high - knows.value, compares.value - compares.low))
-        return Estimate(gap, low, high, wins.n // 2, 0, 1 - wins.n / len(self.asked))
+        return Estimate(gap, low, high, wins.n // 2, 0, _left_out(rows, self.asked))
 
     @cached_property
     def follows_own(self) -> Estimate | None:
         """How often a comparison follows from its own values, where those differ."""
         return self._share(self.asked.filter(pl.col("own") != 0), _SAID.eq(pl.col("own")))
+
+    @property
+    def against_own(self) -> float:
+        """The share of the very answers that it gave, whatever their weights."""
+        return float(
+            self.asked.filter(pl.col("own") != 0).select(_SAID.ne(pl.col("own")).mean()).item()
+        )
 
     @property
     def right_with_working(self) -> Estimate | None:
@@ -187,7 +228,7 @@ class Case:
     @cached_property
     def declined(self) -> float:
         """The share of the comparisons to which it chose to give no answer."""
-        return float(self.asked.select(is_declined(self.asked.columns).mean()).item())
+        return float(self.asked.select(_mean(is_declined(self.asked.columns))).item())
 
     @cached_property
     def by_wording(self) -> dict[str, Estimate]:
@@ -223,7 +264,7 @@ class Case:
         """
         rows = self.asked.filter(pl.col("picks_a_name") | (not by_name), _SAID != 0)
         is_first = _SAID.eq(pl.col("first") if by_name else 1)
-        each = rows.group_by("wording").agg(share=is_first.mean())["share"]
+        each = rows.group_by("wording").agg(share=_mean(is_first))["share"]
         return self._share(rows, is_first), each.to_list()
 
     @property
@@ -237,14 +278,14 @@ class Case:
         The truth, its own values and the wording are held equal.
         """
         quads = self.asked.filter(_SAID != 0).select(
-            *QUAD_NAMES, "said", "truth", "own", "first", "wording"
+            *QUAD_NAMES, "said", "truth", "own", "first", "wording", "weight"
         )
         first, second = (
             self.values[cue].cast(pl.Float64)[at] for at in self._judge.positions(quads)
         )
         side = (first - second).sign().fill_nan(0).fill_null(0) * (quads["first"] if by_name else 1)
         signs = quads.select(pl.col("own").alias(OWN_VALUES), "wording", cue=side)
-        rows = balanced(quads.with_columns(weight=1.0), signs, "cue")
+        rows = balanced(quads, signs, "cue")
         if not (share := self._share(rows, pl.col("win") > 0)):
             return None
         # A few pairs may carry most of the weight, and then say little about their own variance.

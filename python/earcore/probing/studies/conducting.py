@@ -4,23 +4,24 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar, Unpack
+from typing import Any, TypeVar, Unpack
 
 import polars as pl
 
 from earcore.core.errors import InputError
 from earcore.core.files import FilePath
 from earcore.core.folders import MANIFEST, read_manifest, require_free, reserving, unique_name
-from earcore.core.manifests import StudyManifest, differences, stamp
-from earcore.core.options import checks_keywords
+from earcore.core.manifests import RunManifest, StudyManifest, differences, stamp
+from earcore.core.options import checks_keywords, options_in
 from earcore.core.progress import tell
 from earcore.models.loading import ModelSource
 from earcore.models.runner import Runner
 from earcore.probing.kb.loading import BaseSource, load_kb
-from earcore.probing.options import StudyOptions
+from earcore.probing.options import StudyOptions, StudySize
 from earcore.probing.prompts import Prompt
-from earcore.probing.studies.planning import study_plans
+from earcore.probing.studies.planning import first_rounds
 from earcore.probing.studies.results import KIND, Study
+from earcore.probing.studies.rounds import Outcome
 from earcore.probing.studies.study_file import (
     NAME,
     Protocol,
@@ -31,6 +32,7 @@ from earcore.probing.studies.study_file import (
 from earcore.probing.studies.wordings import WORDINGS
 
 SAMPLE = 400
+_SIZES = {"sample", "precision"}
 
 Item = TypeVar("Item")
 
@@ -63,28 +65,29 @@ class PlannedStudy:
         self._file = study_file_in(given.kb)
         own = read_protocol(self._file) if self._file else Protocol(given.kb)
         stated = {name: value for name, value in given.options.items() if value is not None}
+        # As in `probe`, None asks for no strata.
+        stated |= {"stratify": "none"} if given.options.get("stratify", "") is None else {}
         self._protocol = protocol = replace(
             own,
             models=_listed("models", given.models) or own.models,
             wordings=_listed("wordings", given.wordings) or own.wordings or WORDINGS,
-            options={"sample": SAMPLE, "seed": 0} | own.options | stated,
+            options=_merged(own.options, stated),
             reading={**own.reading, **given.reading},
         )
         if not protocol.models:
             raise InputError("a study needs a list of at least one model")
         self.kb = load_kb(protocol.kb, **protocol.reading)
-        self._plans = study_plans(self.kb, protocol.models, protocol.wordings, protocol.options)
-        names = [unique_name(plan.manifest, *plan.label) for plan in self._plans]
-        models = {
-            plan.manifest["study"]["model"]: plan.manifest["model"] for plan in self._plans[::-1]
-        }
+        self._rounds = first_rounds(self.kb, protocol.models, protocol.wordings, protocol.options)
+        plans = [step.plan for own in self._rounds for step in own.steps]
+        models = {plan.manifest["study"]["model"]: plan.manifest["model"] for plan in plans[::-1]}
+        sizes = {key: own for key, own in protocol.options.items() if key in options_in(StudySize)}
         self._manifest: StudyManifest = {
             **stamp(),
             "kind": KIND,
             "knowledge_base": self.kb.describe(),
-            "design": {key: protocol.options[key] for key in ("sample", "seed")} | {"runs": names},
+            "design": sizes | {"runs": [_folder_name(plan.manifest) for plan in plans]},
             "model": list(models.values())[::-1],
-            "runs": [f"runs/{name}" for name in names],
+            "runs": [],
         }
 
     @property
@@ -101,7 +104,7 @@ class PlannedStudy:
 
     def estimate(self) -> pl.DataFrame:
         with Runner(self._protocol.options, quiet=True) as runner:
-            return runner.estimate(self._plans)
+            return runner.estimate([own.at_most() for own in self._rounds])
 
     def conduct(self, folder: Path | None, quiet: bool) -> Study:
         if not quiet:
@@ -110,7 +113,7 @@ class PlannedStudy:
             if folder:
                 require_free(folder, self._manifest)
             with Runner(self._protocol.options, quiet) as runner:
-                found = Study(self._manifest, runner.run(self._plans, {}))
+                found = self._study(runner.run(self._rounds, {}))
             if folder:
                 found.save(folder)
                 save_protocol(self._protocol, self.kb, folder)
@@ -119,6 +122,30 @@ class PlannedStudy:
                 tell(f"Saved in {folder}. `earcore report {folder}` shows the figures and replies.")
             print(found)
         return found
+
+    def _study(self, outcomes: list[Outcome]) -> Study:
+        runs = [run for own in outcomes for run in own.runs]
+        names = [f"runs/{_folder_name(run.manifest)}" for run in runs]
+        manifest: StudyManifest = {**self._manifest, "runs": names}
+        if errors := [error for own in outcomes for each in own.errors for error in each]:
+            manifest["sampling_error"] = max(errors)
+        return Study(manifest, runs)
+
+
+def _folder_name(manifest: RunManifest) -> str:
+    return unique_name(manifest, manifest["model"]["name"], manifest["prompt"]["name"])
+
+
+def _merged(*layers: dict[str, Any]) -> dict[str, Any]:
+    """The defaults, the file's options and those given. Either size replaces the other."""
+    merged: dict[str, Any] = {"sample": SAMPLE, "seed": 0, "stratify": "auto"}
+    for own in layers:
+        if len(sizes := _SIZES & own.keys()) > 1:
+            raise InputError("precision draws its own sample; leave out sample")
+        merged = {
+            key: value for key, value in merged.items() if not (sizes and key in _SIZES)
+        } | own
+    return merged
 
 
 def _listed(name: str, items: Sequence[Item]) -> list[Item]:

@@ -100,13 +100,13 @@ def _another_ranking(case: Case, answers: Element) -> list[Diagnosis]:
         return []
     if follows.value < FAULT:
         return []  # its own ranking, turned round
-    against, size = 1 - follows.value, len(answers.consistency.quads)
+    against, size = case.against_own, len(answers.consistency.quads)
     unranked = answers.against_each_other() / size
     if unranked > UNRANKED * against or not answers.has_a_ranking:
         return []
     text = (
         f"It compares by another ranking: one order of the subjects fits {1 - unranked:.0%} of its "
-        f"answers, and its own values fit {follows.value:.0%}."
+        f"answers, and its own values fit {1 - against:.0%}."
     )
     return [Diagnosis("another ranking", text)]
 

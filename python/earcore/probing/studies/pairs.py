@@ -1,98 +1,123 @@
 """The facts and pairs that a study asks about. Each subject is in several pairs."""
 
-import random
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, count, islice
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import polars as pl
-from more_itertools import unique_everseen
 
 from earcore.core.errors import InputError
-from earcore.core.schema import FACT_NAMES, relation_between
 from earcore.probing.kb.base import KnowledgeBase
 from earcore.probing.quantities.kinds import group_of
+from earcore.probing.space.allocation import first_round, topped_up
+from earcore.probing.space.pool import (
+    MOST_CANDIDATES,
+    in_both_orders,
+    most_candidates,
+    ring_pairs,
+    shuffled,
+)
 
 PAIRS_PER_FACT = 6
 # Being told the values, and stating them, are asked of a quarter of the pairs, or at least these.
 FEWEST_IN_A_STEP = 40
 
 
+class Sizes(NamedTuple):
+    """How many pairs are wanted."""
+
+    compared: int
+    further: int
+    """In each step that has the values before the answer."""
+
+    @classmethod
+    def usual(cls, compared: int) -> Self:
+        return cls(compared, min(compared, max(FEWEST_IN_A_STEP, compared // 4)))
+
+
 @dataclass(frozen=True)
 class Pairs:
     """Those of one element, or of all the counts that are compared across elements."""
 
+    group: str
     facts: pl.DataFrame
-    places: list[tuple[int, int]]
-    """Each pair's rows in `facts`, in a random order."""
-    wanted: int
+    """All that the base has."""
+    seed: int
+    is_auto: bool
+    sizes: Sizes
+    chosen: pl.DataFrame | None = None
+    """The pairs of both rounds, once the first is answered."""
 
-    def share(self, part: int, parts: int) -> list[tuple[int, int]]:
-        """One wording's pairs. Where there are too few, each goes to several wordings."""
-        copies = self.wanted // len(self.places)
-        return [pair for i, pair in enumerate(self.places) if (part - i) % parts < copies]
+    @cached_property
+    def _pool(self) -> tuple[int, pl.DataFrame]:
+        wanted = max(self.sizes)
+        size, times = max(PAIRS_PER_FACT + 1, math.ceil(2 * wanted / PAIRS_PER_FACT)), 1
+        while True:
+            pool = self.facts[shuffled(len(self.facts), size * times, self.seed, self.group)]
+            most = most_candidates(wanted * times)
+            pairs = ring_pairs(pool, most).filter(pl.col("relation") != "same").drop("place")
+            is_last = len(pool) == len(self.facts) and most >= min(len(pool) ** 2, MOST_CANDIDATES)
+            if len(pairs) >= wanted or is_last:
+                can_choose = self.is_auto and first_round(len(pairs), wanted) < wanted
+                return len(pool), pairs if can_choose else pairs.head(wanted)
+            # Where most values are equal, more facts are needed.
+            times *= 2
 
     @property
-    def some(self) -> list[tuple[int, int]]:
-        return self.places[: max(FEWEST_IN_A_STEP, len(self.places) // 4)]
+    def most(self) -> int:
+        """No more pairs than these are asked under one wording."""
+        return min(max(self.sizes), len(self.facts) ** 2)
 
-    def quads(self, places: list[tuple[int, int]]) -> pl.DataFrame:
-        """Each of these pairs in both orders."""
-        both = [own for first, second in places for own in ((first, second), (second, first))]
-        sides = (
-            self.facts[[own[i] for own in both], :3].select(pl.all().name.suffix(suffix))
-            for i, suffix in enumerate(("_a", "_b"))
+    @property
+    def candidates(self) -> pl.DataFrame:
+        return self._pool[1]
+
+    @property
+    def unasked_facts(self) -> float:
+        return 1 - self._pool[0] / len(self.facts)
+
+    @property
+    def _compared(self) -> pl.DataFrame:
+        if self.chosen is not None:
+            return self.chosen
+        wanted, every = self.sizes.compared, self.candidates
+        return every.head(first_round(len(every), wanted) if self.is_auto else wanted)
+
+    @property
+    def later(self) -> int:
+        """How many pairs the second round will add."""
+        return min(self.sizes.compared, len(self.candidates)) - len(self._compared)
+
+    def share(self, part: int, parts: int) -> pl.DataFrame:
+        """One wording's quads. Where there are too few pairs, each goes to several wordings."""
+        copies = max(1, self.sizes.compared // len(self.candidates))
+        own = self._compared.filter((part - pl.col("turn")) % parts < copies)
+        return in_both_orders(own.drop("turn"))
+
+    @property
+    def some(self) -> pl.DataFrame:
+        """The quads of a further step."""
+        return in_both_orders(self.candidates.head(self.sizes.further).drop("turn"))
+
+    def after(self, kb: KnowledgeBase, facts: pl.DataFrame, quads: pl.DataFrame) -> Self:
+        """With its second round, given the answers to the first."""
+        answers, wanted = (facts, quads), self.sizes.compared
+        return replace(
+            self, chosen=topped_up(self.candidates, wanted, kb, answers, minds_truth=True)
         )
-        quads = pl.concat(sides, how="horizontal")
-        return quads.with_columns(relation=relation_between(pl.nth(2), pl.nth(5)))
 
 
-def draw_pairs(kb: KnowledgeBase, sample: int, seed: int) -> list[Pairs]:
-    """`sample` counts quads, of which each pair has two. The elements share it equally."""
-    known = kb.listed.drop_nulls()
-    groups = known.with_columns(group=group_of(pl.col("element"), list(kb.measured)))
-    parts = [
-        own.drop("group")
-        for own in groups.partition_by("group", maintain_order=True)
-        if own[kb.value_column].n_unique() > 1 and own["subject"].n_unique() > 1
-    ]
+def groups_in(kb: KnowledgeBase) -> dict[str, pl.DataFrame]:
+    """The facts of each element, or of all the counts, if they give a pair."""
+    groups = kb.listed.drop_nulls().with_columns(
+        group=group_of(pl.col("element"), list(kb.measured))
+    )
+    parts = {
+        str(name): own
+        for (name,), own in groups.partition_by("group", include_key=False, as_dict=True).items()
+        if own[:, 2].n_unique() > 1 and own["subject"].n_unique() > 1
+    }
     if not parts:
         raise InputError(f"{kb.name} gives no pairs: it needs two subjects whose values differ")
-    wanted = max(1, sample // 2 // len(parts))
-    return [_drawn(own, wanted, random.Random(f"{seed} {own['element'][0]}")) for own in parts]
-
-
-def _drawn(facts: pl.DataFrame, wanted: int, draws: random.Random) -> Pairs:
-    size = max(PAIRS_PER_FACT + 1, -(-2 * wanted // PAIRS_PER_FACT))
-    order, rows = _shuffled(len(facts), draws), list[int]()
-    while True:
-        rows += islice(order, size - len(rows))
-        subjects, _, values = (own.to_list() for own in facts[rows].get_columns())
-        differing = (
-            (a, b)
-            for a, b in _round_a_ring(len(rows), draws)
-            if values[a] != values[b] and subjects[a] != subjects[b]
-        )
-        places = list(islice(differing, wanted))
-        # Where most values are equal, more facts are needed.
-        if len(places) == wanted or len(rows) == len(facts):
-            return Pairs(facts[rows], [places[i] for i in _shuffled(len(places), draws)], wanted)
-        size *= 2
-
-
-def _round_a_ring(size: int, draws: random.Random) -> Iterator[tuple[int, int]]:
-    """Every pair once. Neighbours come first and link all. Distances d and d + 1 make triangles."""
-    drawn = (2 + own + step for own in _shuffled(size // 2 - 1, draws) for step in (0, 1, -1))
-    for distance in unique_everseen(chain([1], (own for own in drawn if own <= size // 2))):
-        starts = range(distance if 2 * distance == size else size)
-        yield from ((start, (start + distance) % size) for start in starts)
-
-
-def _shuffled(size: int, draws: random.Random) -> Iterator[int]:
-    """Only `random()` is promised to stay the same from one Python to the next."""
-    return islice(unique_everseen(int(draws.random() * size) for _ in count()), size)
-
-
-def facts_of(kb: KnowledgeBase, every: list[Pairs]) -> pl.DataFrame:
-    used = (own.facts[sorted({row for pair in own.places for row in pair})] for own in every)
-    return kb.with_details(pl.concat(used).sort(FACT_NAMES))
+    return parts

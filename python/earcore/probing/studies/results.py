@@ -148,6 +148,8 @@ class Study:
                 texts.append(self.reconciled[case.model].fewest_in_words(answers))
             parts.append(paragraphs(verdict.heading(verdict.title(case), diagnoses), texts))
         parts += [verdict.table_on_screen(self.cases)] if self.cases else []
+        if (error := self.manifest.get("sampling_error")) is not None:
+            parts.append(verdict.precision_reached(error))
         for model, own in self._opinions:
             found, diagnoses = self.reconciled[model], diagnose_opinion(own)
             texts = [*(own.sentence for own in diagnoses), *found.sentences(own, 1)]

@@ -131,5 +131,12 @@ def table_on_screen(cases: Sequence[Case]) -> str:
     return "\n\n".join(grid(table[" ", *names]) for names in blocks) + f"\n{KEY}"
 
 
+def precision_reached(error: float) -> str:
+    return (
+        f"The sampling error is at most {100 * error:.1f} points, against all the pairs of this "
+        "base in these wordings."
+    )
+
+
 def _cell(score: Estimate | None) -> str:
     return score.cell if score else "-"

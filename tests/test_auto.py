@@ -1,0 +1,177 @@
+"""`stratify="auto"`: fewer calls for the same error, in runs and in studies."""
+
+from collections import Counter
+
+import oracle
+import polars as pl
+import pytest
+from comparers import Comparer, entailments, towns
+
+import earcore
+from earcore.core.errors import BudgetError, InputError
+from earcore.core.schema import QUAD_NAMES
+from earcore.probing.space.pool import candidates, in_both_orders
+from earcore.probing.studies.conducting import PlannedStudy
+from earcore.probing.studies.study_file import Protocol
+
+KB = towns(1000)
+VALUE = pl.col("value")
+
+
+def mixed_base(seed):
+    table = pl.DataFrame(
+        {
+            "name": [f"Peak {letter}" for letter in "ABCDEFGHIJKLMNOPQRST"],
+            "height (m)": [(seed + i * 7) % 5 * 100.5 for i in range(20)],
+            "founded": [None if i % 3 else 1900 + i for i in range(20)],
+        }
+    )
+    return earcore.load_kb(table)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_candidates_among_all_facts_are_the_space(seed):
+    for kb in (oracle.random_base(seed)[0], mixed_base(seed)):
+        for design in oracle.DESIGNS:
+            space, quads = earcore.Space(kb, **design), earcore.expand(kb, **design)
+            if not space.size:
+                continue
+            found = candidates(space, 10**6, 10**6, seed)
+            found = in_both_orders(found) if design["both_orders"] else found
+            assert found.sort(QUAD_NAMES).equals(quads.sort(QUAD_NAMES))
+
+
+def test_each_pair_is_as_likely_as_any_to_come_early():
+    space = earcore.Space(mixed_base(0), both_orders=False)
+    each = (candidates(space, 14, 100, seed).head(20) for seed in range(300))
+    counts = Counter(quad for own in each for quad in own[QUAD_NAMES].rows())
+    expected = counts.total() / space.size
+    assert len(counts) == space.size
+    assert sum((n - expected) ** 2 / expected for n in counts.values()) < 1.3 * space.size
+
+
+def cost(kb, model, follows, seeds, **options):
+    """The calls times the squared error, which does not depend on the sample's size."""
+    found = entailments(kb, model, range(seeds), sample=600, **options)
+    return found.select(pl.mean("calls") * ((VALUE - follows) ** 2).mean()).item()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("follows", "gain"), [(0.98, 5), (0.6, 1)])
+def test_it_takes_fewer_calls_for_the_same_error(follows, gain):
+    model = Comparer(KB, follows)
+    assert cost(KB, model, follows, 100) > gain * cost(KB, model, follows, 100, stratify="auto")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("follows", "faults"),
+    [(0.98, {}), (0.97, {"lapses": 0.02}), (0.97, {"blind": 0.01}), (0.6, {})],
+)
+def test_its_intervals_cover(follows, faults):
+    model = Comparer(KB, follows, **faults)
+    found = entailments(KB, model, range(100), sample=600, stratify="auto")
+    assert found.select(pl.lit(follows).is_between("low", "high").mean()).item() >= 0.92
+    assert found.select(((VALUE - follows).abs() <= pl.col("sampling_error")).mean()).item() >= 0.9
+    assert abs(found["value"].mean() - follows) < 0.35 * found["value"].std()
+
+
+@pytest.mark.parametrize("base", ["everyday", "countries", "births", "protons"])
+def test_its_weights_estimate_the_whole_space(base):
+    whole = earcore.expand(base).select(pl.col("relation") == "more").mean().item()
+    run = earcore.probe(base, "baseline:random", sample=3000, stratify="auto", quiet=True)
+    assert (run.size, run.quads[QUAD_NAMES].is_duplicated().any()) == (3000, False)
+    assert run.quads["weight"].sum() == pytest.approx(run.manifest["space"])
+    drawn = run.quads.filter(relation="more")["weight"].sum() / run.quads["weight"].sum()
+    assert drawn == pytest.approx(whole, abs=0.05)
+
+
+def test_a_run_is_priced_whole_and_repeated_from_the_store():
+    function = Comparer(KB, 0.98)
+    model, options = earcore.load_model(function, name="m"), {"sample": 600, "stratify": "auto"}
+    priced = earcore.estimate(KB, [model], **options)["calls"].item()
+    run = earcore.probe(KB, model, out="run", quiet=True, **options)
+    assert priced == function.calls == 600 + len(run.facts) <= 901
+    assert earcore.estimate(KB, [model], **options)["stored", "calls"].row(0) == (priced, 0)
+    assert earcore.probe(KB, model, quiet=True, **options).quads.equals(run.quads)
+    assert earcore.open_run("run").scores.equals(run.scores)
+    assert function.calls == priced
+
+
+def test_consent_is_asked_for_both_rounds(service):
+    service.reply = Comparer(KB, 0.98)._reply
+    options = {"base_url": service.url, "price": (0, 2200), "max_tokens": 3, "quiet": True}
+    with pytest.raises(BudgetError, match="may cost"):
+        earcore.probe(KB, "openai:m", sample=600, stratify="auto", **options)
+    assert len(service.asked) <= 20
+
+
+def test_a_sparse_base_and_a_small_sample_are_asked_in_one_round():
+    sparse = {f"s{i}": {f"e{i}": 1, f"e{i + 1}": 2} for i in range(3000)}
+    for kb, sample in ((sparse, 200), (KB, 30), ("polygons", 10**6)):
+        run = earcore.probe(kb, "baseline:random", sample=sample, stratify="auto", quiet=True)
+        assert run.size == min(sample, earcore.Space(kb).size)
+        assert run.quads.get_column("weight", default=pl.Series([1])).n_unique() == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "no effect without sample"),
+        ({"sample": 99, "shard": "0/2"}, "cannot be sharded"),
+        ({"sample": 99, "question": "sum"}, "only for comparisons"),
+        ({"precision": 0.1}, "draws its own sample"),
+    ],
+)
+def test_what_it_cannot_do_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        earcore.probe(KB, "baseline:random", stratify="auto", **options)
+
+
+def test_it_needs_a_model(cli):
+    made = cli("expand", "countries", "--sample", 99, "--stratify", "auto", "-o", "q.csv")
+    assert "only a run or a study" in made.stderr
+
+
+def figures(seeds, metric, **options):
+    model, each = Comparer(KB, 0.98), []
+    for model.seed in range(seeds):
+        study = earcore.study(KB, [model], seed=model.seed, quiet=True, **options)
+        each.append(study.scores.filter(metric=metric))
+    return pl.concat(each)
+
+
+@pytest.mark.slow
+def test_a_study_is_more_precise_than_a_uniform_one_and_agrees_with_it():
+    auto, uniform = (figures(60, "compares", stratify=own) for own in ("auto", None))
+    assert auto["value"].std() < 0.8 * uniform["value"].std()
+    assert auto["value"].mean() == pytest.approx(uniform["value"].mean(), abs=0.004)
+    assert auto.select(pl.lit(uniform["value"].mean()).is_between("low", "high").all()).item()
+
+
+def test_a_study_stops_once_it_is_precise():
+    calls = {}
+    for follows, precision in ((0.98, 0.05), (0.98, 0.025), (0.6, 0.05)):
+        model = Comparer(KB, follows)
+        most = PlannedStudy(Protocol(KB, [model], (), {"precision": precision})).estimate()
+        study = earcore.study(KB, [model], precision=precision, quiet=True)
+        assert precision / 2 < study.manifest["sampling_error"] <= precision
+        assert "The sampling error is at most" in repr(study)
+        assert model.calls < most["calls"].item()
+        calls[follows, precision] = model.calls
+    assert calls[0.98, 0.05] < min(calls[0.98, 0.025], calls[0.6, 0.05]) / 1.5
+
+
+def test_a_study_of_a_small_base_ends_when_all_is_asked():
+    kb = towns(8)
+    study = earcore.study(kb, [Comparer(kb, 0.6)], precision=0.01, quiet=True)
+    assert (study.by_wording["n"].to_list(), study.manifest["sampling_error"]) == ([56] * 6, 0)
+
+
+def test_precision_replaces_the_sample_of_a_study_file():
+    model = earcore.load_model(Comparer(KB, 0.98), name="m")
+    earcore.study(KB, [model], sample=100, out="first", quiet=True)
+    earcore.study("first", [model], precision=0.1, out="second", quiet=True)
+    assert earcore.study("second", quiet=True).scores.equals(earcore.open_study("second").scores)
+    with pytest.raises(InputError, match="leave out sample"):
+        earcore.study(KB, [model], sample=100, precision=0.1)
