@@ -153,7 +153,7 @@ def _notes(run: Run, row: Row) -> Iterable[str]:
         yield f"  the sample reached a precision of {error or 0:.3f}"  # type: ignore[str-bytes-safe]
     error = row.get("entailment_sampling_error")
     if error and run.manifest["design"].get("stratify") == "auto":
-        yield f"  against all the quads of this base, entailment has a sampling error of {error:.4f}"
+        yield f"  against all quads of this base, the sampling error of entailment is {error:.4f}"
     if row.get("own_ties"):
         yield (
             f"  its own values tie in {row['own_ties']:,} quads, and the question has no word for "
