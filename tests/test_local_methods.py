@@ -96,7 +96,9 @@ def count_tokens(decoder):
 def test_each_architecture_takes_the_fastest_walk_that_suits_it(causal):
     in_lockstep = causal.model.config.model_type in ("lfm2", "bamba", "bloom", "mamba")
     walks = [causal.choose_walk(9, room).func.__name__ for room in (0, 99)]
-    assert walks == ["walk_in_lockstep" if in_lockstep else "walk_prefix_tree", "walk_in_lockstep"]
+    assert walks == ["walk_in_lockstep" if in_lockstep else "_walk_tree", "walk_in_lockstep"]
+    is_lean = causal.choose_walk(9, 0) is not causal.choose_walk(999, 0)
+    assert is_lean == (causal.model.config.model_type in ("llama", "qwen3"))
 
 
 def test_options(causal, tokenizer):
@@ -115,13 +117,20 @@ def test_whole_sentences(causal, tokenizer):
     assert_scores(SentenceScorer(causal), SENTENCES, logprob, normalise=True)
 
 
-@pytest.mark.parametrize("kind", ["llama", "gemma2", "lfm2", "qwen3_5_text"])
+@pytest.mark.parametrize("kind", ["llama", "qwen2", "gemma2", "lfm2", "qwen3_5_text"])
 @pytest.mark.parametrize(("tokens", "room"), [(3, 0), (40, 0), (999, 0), (9, 99), (999, 99)])
 def test_any_walk_gives_the_logits_of_a_plain_pass(tokenizer, kind, tokens, room):
-    draws, model = random.Random(tokens), tiny(kind, tokenizer, vocab_size=9)
-    starts = [tuple(draws.choices((3, 4), k=draws.randint(1, 11))) for _ in range(30)]
-    expected, found = list(starts), []
-    for step in CausalDecoder(model, tokenizer).walk([(ids, ids) for ids in starts], tokens, room):
+    draws, model = random.Random(tokens), tiny(kind, tokenizer, vocab_size=9, num_attention_heads=4)
+    decoder = CausalDecoder(model, tokenizer)
+    # The later walks go on from what the earlier ones leave in the cache.
+    for decoder.remembers in (True, True, False):
+        assert_walks_plainly(decoder, draws, tokens, room)
+
+
+def assert_walks_plainly(decoder, draws, tokens, room):
+    starts = [tuple(draws.choices((3, 4), k=draws.randint(1, 11))) for _ in range(20)]
+    expected, found, model = list(starts), [], decoder.model
+    for step in decoder.walk([(ids, ids) for ids in starts], tokens, room):
         for row, ids in enumerate(step.items):
             plain = model(torch.tensor([ids]), use_cache=False).logits[0, -1]
             torch.testing.assert_close(step.logits[row], plain, atol=1e-4, rtol=0)
@@ -130,6 +139,21 @@ def test_any_walk_gives_the_logits_of_a_plain_pass(tokenizer, kind, tokens, room
                 step.follow(row, token, (*ids, token))
                 expected.append((*ids, token))
     assert sorted(found) == sorted(expected)
+
+
+@pytest.mark.parametrize("kind", ["llama", "gemma2", "qwen3_5_text"])
+def test_a_prompt_that_goes_on_from_a_reply_computes_only_what_is_new(tokenizer, kind):
+    decoder = CausalDecoder(tiny(kind, tokenizer), tokenizer)
+    computed, decoder.remembers, decoder.ends = count_tokens(decoder), True, set()
+    replies = written(decoder, PROMPTS, 4)
+    each = zip(PROMPTS, replies, strict=True)
+    longer = [((*tokenizer.encode(prompt), *reply, 7), 0) for prompt, reply in each]
+    computed.clear()
+    list(decoder.walk(longer, 999))
+    assert sum(computed) == 2 * len(PROMPTS)
+    decoder.forget()
+    list(decoder.walk(longer, 999))
+    assert sum(computed) > 6 * len(PROMPTS)
 
 
 def assert_greedy(decoder, most=5):
@@ -151,7 +175,7 @@ def test_generation(causal):
 
 
 def test_long_replies_in_little_memory(llama, monkeypatch):
-    monkeypatch.setattr("earcore.models.local.lockstep._free_bytes", lambda _: 2_000_000)
+    monkeypatch.setattr("earcore.models.local.lockstep.free_bytes", lambda _: 2_000_000)
     assert_greedy(llama, 70)
 
 

@@ -84,6 +84,11 @@ class Asker(ABC):
         # A chat template holds whatever the tokenizer would put first.
         return CausalDecoder(model, tokenizer, () if self._template else self._opening())
 
+    def forget(self) -> None:
+        """Free the cache that later prompts could have gone on from."""
+        if "decoder" in vars(self):
+            self.decoder.forget()
+
     def _opening(self) -> tuple[int, ...]:
         return opening_tokens(self._tokenizer)
 
@@ -117,6 +122,8 @@ class OptionAsker(Asker):
 
     def run(self, options: Options, requests: list[Request], tokens: int) -> Batches[Reply]:
         texts = self.render([request.prompt for request in requests])
+        # A value that it is led to state is followed by another, and then by the answer.
+        self.decoder.remembers = options.is_begun and options.kind != "relation"
         if options.is_begun:
             heads = (text.removesuffix(CUE) if self._template else f"{text}\n" for text in texts)
             texts = [head + own.begun for head, own in zip(heads, requests, strict=True)]
@@ -177,6 +184,8 @@ class WritingAsker(Asker):
 
     def run(self, options: Options, requests: list[Request], tokens: int) -> Batches[Reply]:
         texts = self.render([request.prompt for request in requests], working=options.working)
+        # A follow-up goes on from the reply.
+        self.decoder.remembers = True
         if options.cue:
             yield from self._choose(texts, options, requests, tokens)
             return

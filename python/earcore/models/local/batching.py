@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
+import psutil
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -47,6 +48,13 @@ def attending_to_any_shape() -> AbstractContextManager[object]:
     """Without cuDNN, which plans anew for each shape of batch, and takes longer than the pass."""
     kernels = SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH
     return sdpa_kernel([*kernels, SDPBackend.OVERRIDEABLE])
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type != "cuda":
+        return psutil.virtual_memory().available
+    unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + unused
 
 
 def within_memory(

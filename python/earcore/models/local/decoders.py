@@ -13,8 +13,11 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from earcore.models.local.batching import by_length, padded
 from earcore.models.local.fast_paths import agrees
+from earcore.models.local.lean_pass import LONGEST, can_be_lean, lean_pass
 from earcore.models.local.lockstep import walk_in_lockstep, walk_rows
-from earcore.models.local.prefix_tree import suits_prefix_tree, walk_prefix_tree
+from earcore.models.local.masked_pass import MaskedPass, takes_masks
+from earcore.models.local.prefix_tree import Forward, walk_prefix_tree
+from earcore.models.local.slots import Slots
 from earcore.models.local.tokens import (
     Tokens,
     Vocabulary,
@@ -34,6 +37,12 @@ class Decoder(ABC):
     def __init__(self, model: PreTrainedModel, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
         self.vocabulary = Vocabulary(model, tokenizer)
+        self.remembers = False
+        """Whether a later prompt may go on from where the next walk ends."""
+        self.forget()
+
+    def forget(self) -> None:
+        self._slots = Slots(self.model.device)
 
     @abstractmethod
     def read(
@@ -93,13 +102,25 @@ class CausalDecoder(Decoder):
             return plain
         is_on_cpu = self.model.device.type == "cpu"
         if room <= (_LONGEST_REPLY_IN_TREE if is_on_cpu else _LONGEST_ON_A_GPU):
-            return self._in_tree or self._in_lockstep or plain
+            lean = self._in_lean_tree if longest <= LONGEST else None
+            return lean or self._in_tree or self._in_lockstep or plain
         return self._in_lockstep or self._in_tree or plain
 
     @cached_property
     def _in_tree(self) -> Walk | None:
-        is_suited, walk = suits_prefix_tree(self.model), partial(walk_prefix_tree, self.model)
-        return self._if_right("The prefix tree", walk) if is_suited else None
+        walk = partial(self._walk_tree, MaskedPass(self.model), 1)
+        return self._if_right("The prefix tree", walk) if takes_masks(self.model) else None
+
+    @cached_property
+    def _in_lean_tree(self) -> Walk | None:
+        # Its attention costs no more in a larger pass, and matrix products then cost less.
+        walk = partial(self._walk_tree, partial(lean_pass, self.model), 2)
+        return self._if_right("The lean pass", walk) if can_be_lean(self.model) else None
+
+    def _walk_tree(
+        self, forward: Forward[Item], scale: int, starts: Starts[Item], tokens: int
+    ) -> Iterator[Step[Item]]:
+        return walk_prefix_tree(forward, self._slots, self.remembers, starts, scale * tokens)
 
     @cached_property
     def _in_lockstep(self) -> Walk | None:
@@ -115,7 +136,9 @@ class CausalDecoder(Decoder):
             return step.logits[torch.tensor(step.items).argsort()].float().log_softmax(-1)
 
         plain = logprobs(partial(walk_plainly, self.model))
-        return walk if agrees(name, partial(logprobs, walk), plain, self.model.dtype) else None
+        is_right = agrees(name, partial(logprobs, walk), plain, self.model.dtype)
+        self.forget()
+        return walk if is_right else None
 
     def _forward(
         self, ids: list[Tokens], _: list[int], start: int, cache: Any

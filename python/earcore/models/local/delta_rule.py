@@ -5,10 +5,10 @@ be computed as attention is, from each ancestor's key and update, without ever f
 In lockstep, copying and updating that state costs far more than the rest of the model.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -30,85 +30,77 @@ def delta_layers(model: nn.Module) -> list[Any]:
     ]
 
 
-class _Slots(NamedTuple):
-    """What one layer keeps of each token, along the first dimension."""
+class Cache(Protocol):
+    """What a pass sees: `size` places, of which its own tokens have the last."""
 
-    unmixed: Tensor
-    keys: Tensor
-    updates: Tensor
-    log_decays: Tensor
-    """Summed from the beginning of the sequence."""
+    size: int
+
+    def earlier(self, name: Hashable) -> Tensor: ...
+
+    def with_earlier(self, name: Hashable, states: Tensor) -> Tensor: ...
 
 
-class DeltaLayers:
-    def __init__(self, model: nn.Module) -> None:
-        self._layers = delta_layers(model)
-        self._slots: dict[nn.Module, _Slots] = {}
+@contextmanager
+def on_tree(
+    layers: list[Any], cache: Cache, ancestors: Tensor, positions: Tensor
+) -> Iterator[None]:
+    """For one pass. `ancestors` holds each new token's path, and `positions` its position."""
+    if layers:
+        sees = ancestors.new_zeros(len(ancestors), cache.size, dtype=torch.bool)
+        sees.scatter_(1, ancestors, True)
+        # Each new token's last few ancestors, oldest first, or -1 before the beginning.
+        distances = torch.arange(layers[0].conv_kernel_size, device=sees.device).flip(0)
+        wanted = positions[:, None] - distances
+        recent = ancestors.gather(1, wanted.clamp(min=0)).masked_fill(wanted < 0, -1)
+    for layer in layers:
+        layer.forward = partial(_forward, layer, cache, sees, recent)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            del layer.forward
 
-    def keep(self, slots: Tensor) -> None:
-        for layer, kept in self._slots.items():
-            self._slots[layer] = _Slots(*(part[slots] for part in kept))
 
-    @contextmanager
-    def on_tree(self, ancestors: Tensor, positions: Tensor, slots: int) -> Iterator[None]:
-        """For one pass. `ancestors` holds each new token's path, and `positions` its position."""
-        if self._layers:
-            sees = ancestors.new_zeros(len(ancestors), slots, dtype=torch.bool)
-            sees.scatter_(1, ancestors, True)
-            # Each new token's last few ancestors, oldest first, or -1 before the beginning.
-            distances = torch.arange(self._layers[0].conv_kernel_size, device=sees.device).flip(0)
-            wanted = positions[:, None] - distances
-            recent = ancestors.gather(1, wanted.clamp(min=0)).masked_fill(wanted < 0, -1)
-        for layer in self._layers:
-            layer.forward = partial(self._forward, layer, sees, recent)
-        try:
-            yield
-        finally:
-            for layer in self._layers:
-                del layer.forward
+def _forward(
+    layer: Any, cache: Cache, sees: Tensor, recent: Tensor, /, hidden_states: Tensor, **_: Any
+) -> Tensor:
+    states = hidden_states[0]
+    count, cached = len(states), sees.shape[1] - len(states)
 
-    def _forward(
-        self, layer: Any, sees: Tensor, recent: Tensor, hidden_states: Tensor, **_: Any
-    ) -> Tensor:
-        states, old = hidden_states[0], self._slots.get(layer)
-        count, cached = len(states), sees.shape[1] - len(states)
+    def after_cached(name: str, new: Tensor) -> Tensor:
+        return cache.with_earlier((layer, name), new)
 
-        def after_cached(name: str, new: Tensor) -> Tensor:
-            return torch.cat([getattr(old, name), new]) if old else new
+    unmixed = after_cached("unmixed", layer.in_proj_qkv(states))
+    queries, new_keys, values = _convolved(layer, unmixed, recent)
+    keys = after_cached("keys", new_keys)
+    rates = layer.in_proj_b(states).float().sigmoid().T[..., None]
+    steps = -layer.A_log.float().exp() * softplus(layer.in_proj_a(states).float() + layer.dt_bias)
+    # Summed from the beginning of the sequence.
+    log_decays = sees[:, cached:].double() @ steps.double()
+    if cached:
+        # Every step is negative, so the least among the cached ancestors is the latest one's.
+        log_decays += (sees[:, :cached, None] * cache.earlier((layer, "log_decays"))).amin(1)
+    log_decays = after_cached("log_decays", log_decays)
 
-        unmixed = after_cached("unmixed", layer.in_proj_qkv(states))
-        queries, new_keys, values = _convolved(layer, unmixed, recent)
-        keys = after_cached("keys", new_keys)
-        rates = layer.in_proj_b(states).float().sigmoid().T[..., None]
-        steps = -layer.A_log.float().exp() * softplus(
-            layer.in_proj_a(states).float() + layer.dt_bias
-        )
-        log_decays = sees[:, cached:].double() @ steps.double()
-        if old and cached:
-            # Every step is negative, so the least among the cached ancestors is the latest one's.
-            log_decays += (sees[:, :cached, None] * old.log_decays).amin(1)
-        log_decays = after_cached("log_decays", log_decays)
+    # From here on the first dimension is the heads, then the new tokens, then all slots.
+    by_head = log_decays.T.contiguous()
+    between = (by_head[:, cached:, None] - by_head[:, None]).float()
+    decays = between.clamp_(_LEAST_LOG_DECAY, 0).exp_().mul_(sees)
+    all_keys = keys.permute(1, 2, 0)
+    overlaps = (new_keys.transpose(0, 1) @ all_keys).mul_(decays).mul_(rates)
+    targets = rates * values.transpose(0, 1)
+    if cached:
+        targets -= overlaps[..., :cached] @ cache.earlier((layer, "updates")).transpose(0, 1)
+    solved = torch.linalg.solve_triangular(
+        overlaps[..., cached:], targets, upper=False, unitriangular=True
+    )
+    updates = after_cached("updates", solved.transpose(0, 1))
 
-        # From here on the first dimension is the heads, then the new tokens, then all slots.
-        by_head = log_decays.T.contiguous()
-        between = (by_head[:, cached:, None] - by_head[:, None]).float()
-        decays = between.clamp_(_LEAST_LOG_DECAY, 0).exp_().mul_(sees)
-        all_keys = keys.permute(1, 2, 0)
-        overlaps = (new_keys.transpose(0, 1) @ all_keys).mul_(decays).mul_(rates)
-        targets = rates * values.transpose(0, 1)
-        if old:
-            targets -= overlaps[..., :cached] @ old.updates.transpose(0, 1)
-        solved = torch.linalg.solve_triangular(
-            overlaps[..., cached:], targets, upper=False, unitriangular=True
-        )
-        updates = after_cached("updates", solved.transpose(0, 1))
-        self._slots[layer] = _Slots(unmixed, keys, updates, log_decays)
-
-        read = (queries.transpose(0, 1) @ all_keys).mul_(decays) @ updates.transpose(0, 1)
-        gates = layer.in_proj_z(states).reshape(-1, layer.head_v_dim)
-        gated = layer.norm(read.transpose(0, 1).reshape(gates.shape).to(states.dtype), gates)
-        output: Tensor = layer.out_proj(gated.reshape(1, count, -1))
-        return output
+    read = (queries.transpose(0, 1) @ all_keys).mul_(decays) @ updates.transpose(0, 1)
+    gates = layer.in_proj_z(states).reshape(-1, layer.head_v_dim)
+    gated = layer.norm(read.transpose(0, 1).reshape(gates.shape).to(states.dtype), gates)
+    output: Tensor = layer.out_proj(gated.reshape(1, count, -1))
+    return output
 
 
 def _convolved(layer: Any, unmixed: Tensor, recent: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -117,6 +117,9 @@ class LanguageModel(Model):
     def unload(self) -> None:
         if self._held is None:
             vars(self).pop("asker", None)
+        else:
+            with turn:
+                self._held.forget()
 
     @cached_property
     def asker(self) -> "Asker":

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from typing import Any, Generic, NamedTuple
 
-import psutil
 import torch
 from torch import Tensor
 from transformers import Cache
 from transformers.cache_utils import DynamicLayer
 
+from earcore.models.local.batching import free_bytes
 from earcore.models.local.tokens import Tokens, shared_length
 from earcore.models.local.walking import Item, Starts, Step
 
@@ -56,7 +56,7 @@ def walk_rows(
     origins = list(range(len(firsts)))
     logits, cache = forward(firsts, origins, 0, None)
     _append_in_place(cache)
-    walk = _Lockstep[Item](forward, most_rows(tokens), _free_bytes(logits.device) * _MEMORY_SHARE)
+    walk = _Lockstep[Item](forward, most_rows(tokens), free_bytes(logits.device) * _MEMORY_SHARE)
     return walk.steps(cache, origins, len(firsts[0]), logits, [_Pending(*own) for own in pending])
 
 
@@ -139,13 +139,6 @@ def _states(holder: Any) -> Iterator[Tensor]:
             yield from _states(part)
     elif isinstance(holder, Cache) or hasattr(holder, "reorder_cache"):
         yield from _states(vars(holder))
-
-
-def _free_bytes(device: torch.device) -> int:
-    if device.type != "cuda":
-        return psutil.virtual_memory().available
-    unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return torch.cuda.mem_get_info(device)[0] + unused
 
 
 def _append_in_place(cache: Any) -> None:

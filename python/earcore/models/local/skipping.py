@@ -4,37 +4,11 @@ Those are the padding and, in the last layer, all tokens but the ones that are r
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-
-def last_dense_block(model: Any) -> nn.Module | None:
-    """A decoder's last feed-forward block. Its output never enters the cache."""
-    layers = getattr(model.get_decoder(), "layers", None)
-    block = getattr(layers[-1], "mlp", None) if isinstance(layers, nn.ModuleList) else None
-    return block if hasattr(block, "down_proj") else None
-
-
-@contextmanager
-def only_at(places: Tensor, length: int, block: nn.Module | None) -> Iterator[None]:
-    """Run the block on these tokens alone, of one sequence of this length."""
-
-    def scatter(_: nn.Module, __: object, output: Tensor) -> Tensor:
-        whole = output.new_zeros(1, length, output.shape[-1])
-        return whole.index_copy_(1, places.to(output.device), output)
-
-    if block is None or len(places) == length:
-        yield
-        return
-    with (
-        block.register_forward_pre_hook(lambda _, own: own[0][:, places.to(own[0].device)]),
-        block.register_forward_hook(scatter),
-    ):
-        yield
 
 
 def skip_idle_tokens(
