@@ -140,6 +140,11 @@ class Model(ABC):
     def fills_sentences(self) -> bool:
         return self.method in methods.FILLING
 
+    @property
+    def weights(self) -> object:
+        """The same object for models that can stay loaded together at no further cost."""
+        return self
+
     def describe(self) -> ModelRecord:
         record = {"name": self.name, "method": self.method, **self.description}
         is_renamed = isinstance(self.origin.source, str) and self.origin.source != self.name

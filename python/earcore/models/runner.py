@@ -82,7 +82,7 @@ class Runner(ExitStack):
         super().__init__()
         spending, self._quiet = with_defaults(Spending, options), quiet
         self._cap, self._consent = spending["max_cost"], Consent(spending, quiet)
-        self._loaded: Model | None = None
+        self._loaded: set[Model] = set()
         self.callback(self._turn_to, None)
         self._store = cache(lambda is_kept: self.enter_context(closing(Store(is_kept))))
         self._budget = cache(lambda is_kept: self._consent.budget(self._store(is_kept), self._cap))
@@ -220,9 +220,10 @@ class Runner(ExitStack):
 
     def _turn_to(self, model: Model | None) -> None:
         """A model stays in memory for its follow-ups, until another is asked."""
-        if self._loaded and self._loaded is not model:
-            self._loaded.unload()
-        self._loaded = model
+        for other in [own for own in self._loaded if not model or own.weights is not model.weights]:
+            self._loaded.remove(other)
+            other.unload()
+        self._loaded |= {model} if model else set()
 
     def _pilot(self, requests: Requests, size: int) -> None:
         budget = self._budget(requests.model.is_stored)

@@ -53,7 +53,8 @@ class Asker(ABC):
         with explaining(f"cannot run {name}", *causes, raising=ModelError), as_loaded:
             for options, own in jobs:
                 run = torch.inference_mode()(self.run)
-                for batch in within_memory(partial(run, options), own, self._checkpoint.device):
+                device = self._checkpoint.device
+                for batch in within_memory(partial(run, options), own, device, self.forget):
                     deliver([(own[i].key, reply) for i, reply in batch])
 
     def _as_plain_text(self, name: str, options: Options, requests: list[Request]) -> list[Request]:
@@ -77,10 +78,11 @@ class Asker(ABC):
     @torch.inference_mode(False)
     def decoder(self) -> Decoder:
         checkpoint, tokenizer = self._checkpoint, self._tokenizer
-        if checkpoint.kind == "encoder-decoder":
-            model = checkpoint.load(transformers.AutoModelForSeq2SeqLM)
-            return Seq2SeqDecoder(pack_linear_layers(model), tokenizer)
-        model = pack_linear_layers(checkpoint.load(_causal_class(checkpoint.config)))
+        is_causal = checkpoint.kind != "encoder-decoder"
+        kind = _causal_class(checkpoint.config) if is_causal else transformers.AutoModelForSeq2SeqLM
+        model = checkpoint.loaded = checkpoint.loaded or pack_linear_layers(checkpoint.load(kind))
+        if not is_causal:
+            return Seq2SeqDecoder(model, tokenizer)
         # A chat template holds whatever the tokenizer would put first.
         return CausalDecoder(model, tokenizer, () if self._template else self._opening())
 

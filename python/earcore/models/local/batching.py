@@ -61,6 +61,7 @@ def within_memory(
     run: Callable[[list[Item], int], Batches[Result]],
     items: Sequence[Item],
     device: torch.device,
+    free: Callable[[], None] = lambda: None,
 ) -> Batches[Result]:
     """`run` with a budget of tokens a batch, which is halved whenever memory runs out."""
     tokens = CPU_TOKENS if device.type == "cpu" else GPU_TOKENS
@@ -79,3 +80,4 @@ def within_memory(
             if not is_memory or tokens <= _FEWEST_TOKENS:
                 raise
             tokens //= 2
+            free()

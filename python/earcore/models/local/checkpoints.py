@@ -53,6 +53,8 @@ class Traits(NamedTuple):
 
 class Checkpoint:
     adapter: Adapter | None = None
+    loaded: PreTrainedModel | None = None
+    """The language model that all ways of asking it share, while any is in use."""
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from earcore.models.local.batching import Batches
 from earcore.models.local.decoders import Decoder
+from earcore.models.local.walking import Step, a_step_behind
 
 NOT_NUMBERS = "it gives NaN; try --dtype float32"
 
@@ -34,17 +35,20 @@ class Generator:
             _Draft(i, [], random.Random(seed) if self._temperature else None)
             for i, (_, seed) in enumerate(prompts)
         ]
-        for step in self._decoder.read([text for text, _ in prompts], drafts, tokens, self._most):
-            finished = []
-            for row, token in enumerate(self._choose(step.logits, step.items)):
-                draft, is_end = step.items[row], token in self._decoder.ends
-                if not is_end:
-                    draft.ids.append(token)
-                if is_end or len(draft.ids) == self._most:
-                    finished.append((draft.position, draft.ids))
-                else:
-                    step.follow(row, token, draft)
-            yield finished
+        texts = [text for text, _ in prompts]
+        return a_step_behind(self._decoder.read(texts, drafts, tokens, self._most), self._visit)
+
+    def _visit(self, step: Step[_Draft]) -> list[tuple[int, list[int]]]:
+        finished = []
+        for row, token in enumerate(self._choose(step.logits, step.items)):
+            draft, is_end = step.items[row], token in self._decoder.ends
+            if not is_end:
+                draft.ids.append(token)
+            if is_end or len(draft.ids) == self._most:
+                finished.append((draft.position, draft.ids))
+            else:
+                step.follow(row, token, draft)
+        return finished
 
     def _choose(self, logits: Tensor, drafts: list[_Draft]) -> list[int]:
         best = logits.max(-1, keepdim=True)

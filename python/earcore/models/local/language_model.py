@@ -71,6 +71,10 @@ class LanguageModel(Model):
         if checkpoint.kind != "masked":
             self.takes_when_writing = "max_tokens", "temperature"
 
+    @property
+    def weights(self) -> object:
+        return self._checkpoint
+
     def writing(self) -> Model:
         if self._checkpoint.kind == "masked":
             raise ModelError(
@@ -115,6 +119,7 @@ class LanguageModel(Model):
             self._held = self.asker
 
     def unload(self) -> None:
+        self._checkpoint.loaded = None
         if self._held is None:
             vars(self).pop("asker", None)
         else:

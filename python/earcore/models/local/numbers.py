@@ -10,9 +10,12 @@ from torch import Tensor
 from earcore.models.local.batching import Batches
 from earcore.models.local.decoders import Decoder
 from earcore.models.local.generation import require_numbers
+from earcore.models.local.walking import Step, a_step_behind
 from earcore.models.protocol import Reply
 
 _MOST_TOKENS = 64
+# The sets of tokens that may come next.
+_FIRST, _AFTER_SPACE, _DIGIT, _ANY = range(4)
 # A number, and up to four words after it: enough for "million square kilometres" or "x 10^24 kg".
 _ANSWER = re.compile(r"\S+( +\S+){0,4}")
 _ANSWER_END = re.compile(
@@ -28,6 +31,12 @@ class _Draft:
     ids: list[int] = field(default_factory=list)
     text: str = ""
 
+    @property
+    def allowed(self) -> int:
+        if not self.text:
+            return _AFTER_SPACE if self.ids else _FIRST
+        return _DIGIT if self.text == "-" else _ANY
+
 
 class NumberWriter:
     """Makes a decoder begin with a digit or a sign, and stops it after the number and its unit.
@@ -39,37 +48,33 @@ class NumberWriter:
     def __init__(self, decoder: Decoder, kind: str) -> None:
         self._decoder, sign = decoder, "" if kind == "count" else "-?"
         beginning = f"{sign}([1-9]|0(?![0-9])|$)"
-        self._digits = decoder.vocabulary.matching("[0-9]")
-        self._after_space = decoder.vocabulary.matching(beginning)
         gap = " ?" if decoder.model.config.is_encoder_decoder else " "
-        self._first = decoder.vocabulary.matching(gap + beginning)
+        each = [decoder.vocabulary.matching(own) for own in (gap + beginning, beginning, "[0-9]")]
+        self._barred = ~torch.stack([*each, torch.ones_like(each[0])])
+        self._digits = each[_DIGIT].float()
 
     def run(self, prompts: Sequence[str], tokens: int) -> Batches[Reply]:
         drafts = [_Draft(i) for i in range(len(prompts))]
-        for step in self._decoder.read(prompts, drafts, tokens, _MOST_TOKENS):
-            finished = []
-            for row, token in enumerate(self._choose(step.logits, step.items)):
-                draft = step.items[row]
-                if reply := self._append(draft, token):
-                    finished.append((draft.position, reply))
-                else:
-                    step.follow(row, token, draft)
-            yield finished
+        return a_step_behind(self._decoder.read(prompts, drafts, tokens, _MOST_TOKENS), self._visit)
+
+    def _visit(self, step: Step[_Draft]) -> list[tuple[int, Reply]]:
+        finished = []
+        for row, token in enumerate(self._choose(step.logits, step.items)):
+            draft = step.items[row]
+            if reply := self._append(draft, token):
+                finished.append((draft.position, reply))
+            else:
+                step.follow(row, token, draft)
+        return finished
 
     def _choose(self, logits: Tensor, drafts: list[_Draft]) -> list[int]:
+        allowed = torch.tensor([own.allowed for own in drafts], device=logits.device)
         chances = logits.float().softmax(-1)
-        require_numbers(chances[:, 0])
         # A model that is unsure which digit comes next may still be sure that one does.
-        expects_digit = (chances @ self._digits.float() > 0.5).tolist()
-        allowed = torch.stack(list(map(self._allowed, drafts, expects_digit)))
-        return logits.masked_fill(~allowed, -torch.inf).argmax(-1).tolist()
-
-    def _allowed(self, draft: _Draft, expects_digit: bool) -> Tensor:
-        if not draft.text:
-            return self._after_space if draft.ids else self._first
-        if draft.text == "-" or expects_digit:
-            return self._digits
-        return torch.ones_like(self._digits)
+        allowed = allowed.masked_fill((allowed == _ANY) & (chances @ self._digits > 0.5), _DIGIT)
+        chosen = logits.masked_fill_(self._barred[allowed], -torch.inf).argmax(-1)
+        require_numbers(chances[:, 0])
+        return chosen.tolist()
 
     def _append(self, draft: _Draft, token: int) -> Reply | None:
         """The reply, if this token completes it."""

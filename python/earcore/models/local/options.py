@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Literal
+from functools import cache, cached_property, lru_cache, partial
+from itertools import chain
+from typing import Any, Literal
 
 import numpy as np
 import torch
+from more_itertools import map_reduce
 
 from earcore.models.local.batching import Batches
 from earcore.models.local.decoders import Decoder
 from earcore.models.local.spelling_tree import END, Node, log, tree_of, until_told_apart
-from earcore.models.local.walking import Step
+from earcore.models.local.walking import Step, a_step_behind
 from earcore.models.spellings import Spellings
 
 # How far each spelling is followed.
@@ -47,27 +49,29 @@ class OptionScorer:
     def __init__(self, decoder: Decoder, extent: Extent, tolerance: float = 0) -> None:
         self._decoder, self._extent, self._tolerance = decoder, extent, tolerance
         self._spell, self._decode = cache(decoder.spell), cache(decoder.tokenizer.decode)
-        self._tree = cache(self._tree_of)
+        self._tree = lru_cache(self._tree_of)
 
     def run(self, prompts: Sequence[tuple[str, Spellings]], tokens: int) -> Batches[list[float]]:
         """Yield each prompt's position and its options' log-probabilities, as they are ready."""
         positions = list(range(len(prompts)))
+        texts = {text for own in {own for _, own in prompts} for text in chain(*own)}
+        room = max(map(len, map(self._spell, texts)), default=0) + (self._extent != "whole")
+
+        def decided(tolerance: float, step: Step[Any]) -> list[tuple[int, list[float]]]:
+            # A prompt's tree is made while a GPU works on it, and so not all are held at once.
+            step.items = [
+                self._root(own, prompts[own][1]) if isinstance(own, int) else own
+                for own in step.items
+            ]
+            finished = map_reduce(self._visit(step, tolerance), _Tally.is_decided)
+            positions.extend(own.position for own in finished.get(False, ()))
+            return [(own.position, list(map(log, own.found))) for own in finished.get(True, ())]
+
         # Where the dropped spellings could have changed the answer, it is found again with all.
         for tolerance in (self._tolerance, 0):
-            places = [self._root(i, prompts[i][1]) for i in positions]
-            texts, positions = [prompts[i][0] for i in positions], []
-            room = max((root.height for _, root, _ in places), default=0)
-            decided: list[tuple[int, list[float]]] = []
-            for step in self._decoder.read(texts, places, tokens, room):
-                # The last pass's results are saved while a GPU works on this one.
-                yield decided
-                decided = []
-                for tally in self._visit(step, tolerance):
-                    if tally.is_decided():
-                        decided.append((tally.position, list(map(log, tally.found))))
-                    else:
-                        positions.append(tally.position)
-            yield decided
+            asked, positions = positions, []
+            steps = self._decoder.read([prompts[i][0] for i in asked], asked, tokens, room)
+            yield from a_step_behind(steps, partial(decided, tolerance))
 
     def _root(self, position: int, spellings: Spellings) -> _Place:
         tally = _Tally(position, [0.0] * len(spellings), [0.0] * len(spellings))

@@ -26,8 +26,6 @@ class Node:
     """The options that these tokens spell in full."""
     leads_to: set[int] = field(default_factory=set)
     """The options that have a longer spelling which begins with these tokens."""
-    height: int = 0
-    """The most tokens that a spelling still has."""
 
 
 def tree_of(options: Spelled) -> Node:
@@ -35,8 +33,7 @@ def tree_of(options: Spelled) -> Node:
     for option, spellings in enumerate(options):
         for tokens in dict.fromkeys(spellings):
             node = root
-            for at, token in enumerate(tokens):
-                node.height = max(node.height, len(tokens) - at)
+            for token in tokens:
                 node.leads_to.add(option)
                 node = node.children.setdefault(token, Node())
             node.spells.append(option)
@@ -52,16 +49,17 @@ def until_told_apart(options: Spelled, decode: Callable[[Tokens], str]) -> list[
 
     def cut(tokens: Tokens, rivals: list[Tokens]) -> Tokens:
         for length in range(1, len(tokens) + 1):
-            head, text = tokens[:length], decode(tokens[:length])
-            is_shared = any(r[:length] == head or decode(r).startswith(text) for r in rivals)
-            if not (is_shared or _SAYS_NOTHING.fullmatch(text)):
-                return head
+            text = decode(head := tokens[:length])
+            for rival in rivals:
+                if rival[:length] == head or decode(rival).startswith(text):
+                    break
+            else:
+                if not _SAYS_NOTHING.fullmatch(text):
+                    return head
         return (*tokens, END)
 
-    return [
-        [cut(tokens, [r for other in options if other is not own for r in other]) for tokens in own]
-        for own in options
-    ]
+    rivals = [[r for other in options if other is not own for r in other] for own in options]
+    return [[cut(tokens, rivals[i]) for tokens in own] for i, own in enumerate(options)]
 
 
 def log(probability: float) -> float:

@@ -4,7 +4,7 @@ Scoring options, finding a number and writing a reply are all such walks. They d
 tokens they follow, and know nothing of how an architecture shares the work.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from inspect import signature
 from itertools import groupby
@@ -17,6 +17,7 @@ from transformers import PreTrainedModel
 from earcore.models.local.tokens import Tokens
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -30,6 +31,17 @@ class Step(Generic[Item]):
     def follow(self, row: int, token: int, item: Item) -> None:
         """Ask for this row's sequence with one more token. It comes in a later step."""
         self.followed.append((row, token, item))
+
+
+def a_step_behind(
+    steps: Iterable[Step[Item]], visit: Callable[[Step[Item]], list[Result]]
+) -> Iterator[list[Result]]:
+    """Each step's results, held back until the next has begun. A GPU works while they are saved."""
+    results: list[Result] = []
+    for step in steps:
+        yield results
+        results = visit(step)
+    yield results
 
 
 Starts = Sequence[tuple[Tokens, Item]]
