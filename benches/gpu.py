@@ -1,4 +1,4 @@
-"""Whole runs on a GPU: prompts a second, and the share of the time that the GPU is busy.
+"""Whole runs on a GPU: prompts a second, how busy it is, and how much of its peak the tokens use.
 
 The models have the shapes of Llama 3.2 1B and Llama 3.1 8B, with random weights in bfloat16. A
 random model is the slow case: no spelling is too unlikely to follow, and no reply ends early.
@@ -11,11 +11,12 @@ import threading
 
 import torch
 import transformers
-from harness import seconds
+from harness import finish, require, seconds
 
 import earcore
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PEAK = 989e12  # an H100's operations a second in bfloat16
 LLAMA = {"vocab_size": 128_256, "num_attention_heads": 32, "num_key_value_heads": 8}
 SHAPES = {
     "1B": {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 16},
@@ -48,11 +49,28 @@ def timed(work):
     return took, statistics.mean(shares)
 
 
-def show(title, model, kb, options):
+def show(title, model, kb, options, tokens, parameters):
     runs = []
+    tokens.clear()
     took, busy = timed(lambda: runs.append(earcore.probe(kb, model, quiet=True, **options)))
     prompts = len(runs[0].facts) + len(runs[0].quads)
-    print(f"  {title:20}{prompts:8,} prompts {prompts / took:8,.0f}/s, GPU busy {busy:.0%}")
+    used = 2 * parameters * sum(tokens) / took / PEAK
+    print(f"  {title:20}{prompts:8,} prompts {prompts / took:8,.0f}/s, {used:.0%} of the peak")
+    require(f"the GPU is {busy:.0%} busy, target 80%", busy >= 0.8)
+    return prompts / took
+
+
+def measure(size, tokenizer):
+    weights, tokens = random_model(size), []
+    weights.get_input_embeddings().register_forward_pre_hook(
+        lambda _, ids: tokens.append(ids[0].numel())
+    )
+    parameters = sum(own.numel() for own in weights.model.layers.parameters())
+    model = earcore.load_model(weights, tokenizer=tokenizer)
+    earcore.probe("starter", model, sample=200, quiet=True)
+    options, *_ = [show(title, model, *own, tokens, parameters) for title, own in WORK.items()]
+    if size == "1B":
+        require(f"{options:,.0f} prompts/s of options, target 8,000", options >= 8000)
 
 
 if __name__ == "__main__":
@@ -60,7 +78,5 @@ if __name__ == "__main__":
     tokenizer = transformers.AutoTokenizer.from_pretrained(TOKENIZER)
     for size in sys.argv[1:] or SHAPES:
         print(size)
-        model = earcore.load_model(random_model(size), tokenizer=tokenizer)
-        earcore.probe("starter", model, sample=200, quiet=True)
-        for title, (kb, options) in WORK.items():
-            show(title, model, kb, options)
+        measure(size, tokenizer)
+    finish()

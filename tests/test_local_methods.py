@@ -2,6 +2,7 @@
 
 import math
 import random
+from copy import deepcopy
 from itertools import chain
 
 import pytest
@@ -11,6 +12,7 @@ from tiny import CAUSAL, T5, tiny, tokenizer_of
 
 from earcore.core.errors import ModelError
 from earcore.models.local.batching import within_memory
+from earcore.models.local.classifier import PairClassifier
 from earcore.models.local.decoders import CausalDecoder, Seq2SeqDecoder
 from earcore.models.local.generation import Generator
 from earcore.models.local.masks import MaskFiller, MaskScorer
@@ -348,6 +350,22 @@ def test_a_private_operator_that_changes_is_left_and_named(
     model = pack_linear_layers(tiny("llama", tokenizer, hidden_size=64, intermediate_size=64))
     assert "forward" not in vars(model.lm_head)
     assert f"Packing the weights is off, since it {cause}" in capsys.readouterr().err
+
+
+def test_skipping_that_changes_the_logits_is_left_and_named(tokenizer, monkeypatch, capsys):
+    model = tiny("bert", tokenizer, "SequenceClassification")
+    monkeypatch.setattr("earcore.models.local.skipping._Skip.scatter", lambda *_: None)
+    PairClassifier(model, deepcopy(tokenizer))
+    assert "Skipping idle tokens is off" in capsys.readouterr().err
+    assert not any(layer._forward_hooks for layer in model.modules())
+
+
+def test_a_lean_pass_that_differs_is_left_and_named(tokenizer, capsys):
+    model = tiny("llama", tokenizer)
+    model.model.layers[0].mlp.register_forward_hook(lambda *own: 2 * own[-1])
+    decoder = CausalDecoder(model, tokenizer)
+    assert decoder.choose_walk(9, 0) is decoder.choose_walk(999, 0)
+    assert "The lean pass is off, since it changes" in capsys.readouterr().err
 
 
 def test_a_walk_that_breaks_is_left_and_named(tokenizer, monkeypatch, capsys):

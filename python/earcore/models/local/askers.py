@@ -156,9 +156,7 @@ class MaskAsker(Asker):
     @torch.inference_mode(False)
     def filler(self) -> MaskFiller:
         model = self._checkpoint.load(transformers.AutoModelForMaskedLM)
-        filler = MaskFiller(model, self._tokenizer)
-        pack_linear_layers(model)
-        return filler
+        return MaskFiller(pack_linear_layers(model), self._tokenizer)
 
     def run(self, options: Options, requests: list[Request], tokens: int) -> Batches[Reply]:
         sentences = [_with_one_mask(request.prompt) for request in requests]

@@ -1,8 +1,8 @@
 """A faster forward pass for classifiers of the BERT family, in float32 on x86 processors.
 
 It gives the logits of Transformers' own pass, up to rounding. It computes no padding, lets oneDNN
-apply GELU and add the residuals while it multiplies, and computes the last layer for the first
-token alone. Without it, earcore misses its target against ONNX Runtime.
+add the residuals while it multiplies, and computes the last layer for the first token alone.
+Without it, earcore misses its target against ONNX Runtime.
 """
 
 from collections.abc import Mapping
@@ -97,7 +97,8 @@ class _Layer:
     def _after_attention(self, attended: Tensor, tokens: Tensor) -> Tensor:
         mixed = self._linear.binary(attended, tokens, *self._mix, "add")
         mixed = self._layer.attention.output.LayerNorm(mixed)
-        wide = self._linear(mixed, *self._widen, "gelu", [], "none")
+        # Without AVX-512, oneDNN's own GELU slows the product by a sixth.
+        wide = torch.ops.aten.gelu_(self._linear(mixed, *self._widen, "none", [], ""))
         result: Tensor = self._layer.output.LayerNorm(
             self._linear.binary(wide, mixed, *self._narrow, "add")
         )

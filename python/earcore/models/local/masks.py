@@ -11,7 +11,6 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from earcore.models.local.batching import Batches, by_length, padded
-from earcore.models.local.skipping import skip_idle_tokens
 from earcore.models.local.spelling_tree import log, until_told_apart
 from earcore.models.local.tokens import Tokens, Vocabulary, encode_bare, require_window
 from earcore.models.spellings import MASK, Spellings
@@ -42,12 +41,9 @@ class MaskFiller:
     def __init__(self, model: PreTrainedModel, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
         self.vocabulary = Vocabulary(model, tokenizer)
-        self._places = torch.tensor([2, 1], device=model.device)
+        self._places = torch.tensor([0], device=model.device)
         if head := model.get_output_embeddings():
             head.register_forward_pre_hook(lambda _, inputs: self._at_places(inputs[0]))
-        if model.device.type == "cpu":
-            sample = self._inputs(tokenizer(["It is a dry day.", "Go."])["input_ids"])
-            skip_idle_tokens(model, sample, lambda: self._places, self._at_places)
 
     def clozes(self, sentences: Sequence[str]) -> list[Cloze]:
         tokenizer, clozes = self.tokenizer, []

@@ -1,22 +1,19 @@
-"""Sparing layers the tokens that cannot reach the output.
+"""Sparing a classifier's layers the tokens that cannot reach the output.
 
-Those are the padding and, in the last layer, all tokens but the ones that are read.
+Those are the padding and, in the last layer, all tokens but the first of each row.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from earcore.models.local.fast_paths import agrees
 
-def skip_idle_tokens(
-    model: nn.Module,
-    sample: Mapping[str, Tensor],
-    places: Callable[[], Tensor | int] = lambda: 0,
-    used: Callable[[Tensor], Tensor] = lambda logits: logits,
-) -> None:
+
+def skip_idle_tokens(model: nn.Module, sample: Mapping[str, Tensor]) -> None:
     """Make every later forward pass of a padded batch skip them.
 
     One backward pass shows which they are for each layer, so no architecture needs its own code.
@@ -24,23 +21,30 @@ def skip_idle_tokens(
     Args:
         model: It is called with keywords, among them `attention_mask`.
         sample: A batch of a few rows, unlike their length in number, and one of them padded.
-        places: Gives the place in each row of the current batch that is probably the one read.
-        used: Gives the part of the logits that is read.
     """
-    reach, batch = _reach(model, sample, used), _Batch(places)
+
+    @torch.no_grad()
+    def logits() -> Tensor:
+        is_training = model.training
+        found: Tensor = model.eval()(**sample).logits
+        model.train(is_training)
+        return found
+
+    plain, reach, batch = logits(), _reach(model, sample), _Batch()
     batch.begin(model, (), sample)
-    model.register_forward_pre_hook(batch.begin, with_kwargs=True)
+    hooks = [model.register_forward_pre_hook(batch.begin, with_kwargs=True)]
     for layer, reaches in reach.items():
         at_read = reaches.flatten()[batch.read].sum()
         if at_read and not reaches[sample["attention_mask"] == 0].any():
             skip = _Skip(batch, only_read=bool(at_read == reaches.sum()))
-            layer.register_forward_pre_hook(skip.gather)
-            layer.register_forward_hook(skip.scatter)
+            hooks.append(layer.register_forward_pre_hook(skip.gather))
+            hooks.append(layer.register_forward_hook(skip.scatter))
+    if not agrees("Skipping idle tokens", logits, plain, plain.dtype):
+        for hook in hooks:
+            hook.remove()
 
 
-def _reach(
-    model: nn.Module, sample: Mapping[str, Tensor], used: Callable[[Tensor], Tensor]
-) -> dict[nn.Module, Tensor]:
+def _reach(model: nn.Module, sample: Mapping[str, Tensor]) -> dict[nn.Module, Tensor]:
     """For each linear layer that runs on every token, the tokens at which its output matters."""
     calls: list[tuple[nn.Module, Tensor]] = []
 
@@ -52,7 +56,7 @@ def _reach(
 
     hooks = [m.register_forward_hook(record) for m in model.modules() if type(m) is nn.Linear]
     with torch.enable_grad():
-        logits = used(model(**sample).logits)
+        logits = model(**sample).logits
         for hook in hooks:
             hook.remove()
         if not calls:
@@ -66,15 +70,12 @@ def _reach(
 
 
 class _Batch:
-    """The places of the current batch's real tokens and of those that are read, row after row."""
-
-    def __init__(self, places: Callable[[], Tensor | int]) -> None:
-        self._places = places
+    """The places of the current batch's real tokens and of the first ones, row after row."""
 
     def begin(self, _: nn.Module, __: object, inputs: Mapping[str, Tensor]) -> None:
         mask = inputs["attention_mask"]
         self.shape = mask.shape
-        self.read = torch.arange(len(mask), device=mask.device) * mask.shape[1] + self._places()
+        self.read = torch.arange(len(mask), device=mask.device) * mask.shape[1]
         real = mask.flatten().nonzero()[:, 0]
         # Copying costs more than a little padding does.
         self.real = real if len(real) < 0.95 * mask.numel() else None
