@@ -168,6 +168,15 @@ def test_a_study_of_a_small_base_ends_when_all_is_asked():
     assert (study.by_wording["n"].to_list(), study.manifest["sampling_error"]) == ([56] * 6, 0)
 
 
+def test_a_study_keeps_only_its_own_names_and_is_reconciled_with_another_run():
+    model = earcore.load_model(Comparer(KB, 0.98), name="m")
+    study = earcore.study(KB, [model], out="s", quiet=True)
+    assert len(earcore.open_study("s").runs[0].facts["subject"].dtype.categories) == 67
+    runs = [study.runs[0], earcore.probe(KB, model, sample=100, quiet=True)]
+    subjects = {name for run in runs for name in run.quads["subject_a"]}
+    assert set(earcore.reconcile(runs).ranking["subject"]) == subjects
+
+
 def test_precision_replaces_the_sample_of_a_study_file():
     model = earcore.load_model(Comparer(KB, 0.98), name="m")
     earcore.study(KB, [model], sample=100, out="first", quiet=True)

@@ -17,7 +17,7 @@ from earcore.probing.quantities.count import Count
 from earcore.probing.quantities.kinds import group_of
 from earcore.probing.quantities.quantity import Quantity
 from earcore.probing.reconciling.constraints import FACT
-from earcore.probing.runs.run import Run
+from earcore.probing.runs.run import Run, with_only_their_subjects
 
 MOST_ANSWERS = 5_000_000
 SIDES = ("_a", "_b", "_c")
@@ -52,6 +52,9 @@ def answers_in(runs: Sequence[Run]) -> Iterator[Answers]:
 
 
 def _of_base(runs: Sequence[Run]) -> Iterator[Answers]:
+    # A study's runs know only its own subjects.
+    if any(run.facts["subject"].dtype != runs[0].facts["subject"].dtype for run in runs[1:]):
+        runs = with_only_their_subjects(runs)
     every = pl.concat((rows for run in runs for rows in _of_run(run)), how="diagonal_relaxed")
     # Runs that ask one prompt share its reply.
     is_new = pl.struct(pl.exclude("wording", "tolerance", "weight")).is_first_distinct()

@@ -1,7 +1,7 @@
 """One model's replies to one prompt over one base."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
 import polars as pl
@@ -281,6 +281,17 @@ def _without_errors(facts: pl.DataFrame, quads: pl.LazyFrame, question: Question
         names = failed.select(pl.all().name.suffix(suffix))
         quads = quads.join(names.lazy(), on=names.columns, how="anti", maintain_order="left")
     return facts.filter(arrived), quads.filter(arrived)
+
+
+def with_only_their_subjects(runs: Sequence[Run]) -> list[Run]:
+    """With one Enum, of just the subjects that they ask about."""
+    names = pl.col("^subject(_[abc])?$").cast(pl.String)
+    columns = [own for run in runs for rows in (run.facts, run.quads) for own in rows.select(names)]
+    used = names.cast(pl.Enum(pl.concat(columns).unique().sort()))
+    return [
+        Run(run.manifest, run.facts.with_columns(used), run.quads.with_columns(used))
+        for run in runs
+    ]
 
 
 def as_run(run: Run | FilePath) -> Run:

@@ -19,6 +19,7 @@ from earcore.models.runner import Runner
 from earcore.probing.kb.loading import BaseSource, load_kb
 from earcore.probing.options import StudyOptions, StudySize
 from earcore.probing.prompts import Prompt
+from earcore.probing.runs.run import with_only_their_subjects
 from earcore.probing.studies.planning import first_rounds
 from earcore.probing.studies.results import KIND, Study
 from earcore.probing.studies.rounds import Outcome
@@ -124,7 +125,8 @@ class PlannedStudy:
         return found
 
     def _study(self, outcomes: list[Outcome]) -> Study:
-        runs = [run for own in outcomes for run in own.runs]
+        # Every frame and every file would otherwise carry all the names of a large base.
+        runs = with_only_their_subjects([run for own in outcomes for run in own.runs])
         names = [f"runs/{_folder_name(run.manifest)}" for run in runs]
         manifest: StudyManifest = {**self._manifest, "runs": names}
         if errors := [error for own in outcomes for each in own.errors for error in each]:
