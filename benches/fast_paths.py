@@ -13,16 +13,25 @@ from earcore import nli
 
 CHAT, LOCAL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct", "earcore.models.local."
 CLASSIFIER = "hf:cross-encoder/nli-MiniLM2-L6-H768"
-PAIRS = nli.read_pairs(SHARED / "nli" / "mnli_validation_matched.csv").head(160)
+PAIRS = nli.read_pairs(SHARED / "nli" / "mnli_validation_matched.csv").head(1000)
 
 
 def run(model, sample):
     return lambda: earcore.probe("countries", model, sample=sample, quiet=True)
 
 
+def serve():
+    """A service's batches. On one large file, whose rows are sorted by length, it saves less."""
+    # The last classifier would stay loaded as it was.
+    with patch(f"{LOCAL}classifier_model._last", {}):
+        predictor = nli.Predictor(CLASSIFIER, gate=False)
+        for batch in PAIRS.iter_slices(32):
+            predictor(batch)
+
+
 def finetune():
     out = f"{os.environ['EARCORE_CACHE']}/tuned"
-    nli.finetune(CLASSIFIER, PAIRS, out, epochs=1, quiet=True)
+    nli.finetune(CLASSIFIER, PAIRS.head(160), out, epochs=1, quiet=True)
 
 
 def never(*_):
@@ -37,6 +46,7 @@ PATHS = {
         lambda: earcore.study("births", [CHAT], quiet=True),
         {"slots.Slots.remember": never},
     ),
+    "fused": (serve, {"classifier.can_fuse": never}),
     "skipping": (finetune, {"classifier.skip_idle_tokens": never}),
 }
 

@@ -47,7 +47,7 @@ def generation():
 
     contestants = {"earcore": lambda: texts.update(ours=[r.text for r in ours(model, prompts)])}
     contestants |= {f"lm-eval, batches of {n}": lambda n=n: theirs(n) for n in sizes}
-    target(race("generate, 1shot-b", len(prompts), contestants, rounds=1, streak=1), 2)
+    target(race("generate, 1shot-b", len(prompts), contestants, rounds=2, streak=1), 2)
     require("the same replies", texts["ours"] == texts[sizes[-1]])
 
 
@@ -65,7 +65,7 @@ def masked(name="google-bert/bert-base-uncased"):
         contestants[f"minicons, batches of {n}"] = lambda n=n: in_batches(
             minicons.cloze_distribution, queries, n
         )
-    target(race("fill the mask", len(sentences), contestants, rounds=1, streak=1), 2)
+    target(race("fill the mask", len(sentences), contestants, rounds=2, streak=1), 2)
 
 
 def encoder_decoder(name="google/flan-t5-small"):
@@ -81,7 +81,7 @@ def encoder_decoder(name="google/flan-t5-small"):
         f"minicons, batches of {n}": lambda n=n: in_batches(theirs, pairs, n)
         for n in sized((16, 64), (256, 1024))
     }
-    target(race("encoder-decoder", len(prompts), contestants, rounds=1, streak=1), 2)
+    target(race("encoder-decoder", len(prompts), contestants, rounds=2, streak=1), 2)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from earcore import nli
 from earcore.core.errors import BudgetError, InputError, ModelError
 from earcore.core.intervals import clustered_share
 from earcore.models.local.classifier import PairClassifier, Windows
+from earcore.models.local.fused_bert import FusedBert, can_fuse
 from earcore.nli.detector.detecting import SHIPPED_WEIGHTS
 from earcore.reporting.charts import as_svg
 from earcore.reports import Report
@@ -139,6 +140,39 @@ def test_skipping_idle_tokens_changes_neither_logits_nor_gradients(kind):
     sum(logits).sum().backward()
     for ours, theirs in zip(fast.parameters(), plain.parameters(), strict=True):
         torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta"])
+@torch.no_grad()
+def test_the_fused_pass_gives_the_plain_logits(kind):
+    tokenizer = tokenizer_of(NLI_MODEL)
+    model = tiny(kind, tokenizer, "SequenceClassification", num_labels=3)
+    if not torch.backends.mkl.is_available():
+        pytest.skip("the fused pass is for x86 processors")
+    assert can_fuse(model, tokenizer)
+    for parameter in model.parameters():
+        parameter += 0.1 * torch.randn_like(parameter)  # biases start at zero
+    pairs = [("No.", "Yes."), *PAIRS.drop("label").rows()]
+    batch = tokenizer(pairs, padding=True, return_tensors="pt")
+    batch["token_type_ids"] = batch["input_ids"] % 2
+    plain = model(**batch).logits
+    torch.testing.assert_close(FusedBert(model).logits(batch), plain, atol=1e-5, rtol=0)
+
+
+@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="fusing is for x86 processors")
+def test_a_fused_pass_that_breaks_is_left_and_named(monkeypatch, capsys):
+    def predicted():
+        tokenizer = tokenizer_of(NLI_MODEL)
+        model = tiny("roberta", tokenizer, "SequenceClassification", num_labels=3)
+        classifier = PairClassifier(model, tokenizer)
+        classifier.stop_learning()
+        return classifier.labels(classifier.encode(PAIRS.drop("label").rows()))
+
+    labels = predicted()
+    assert "is off" not in capsys.readouterr().err
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", None)
+    assert predicted() == labels
+    assert "The fused pass is off" in capsys.readouterr().err
 
 
 def test_an_evaluation_has_three_sets_gated_and_not():

@@ -1,6 +1,7 @@
 """A sequence classifier over pairs of sentences."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -10,6 +11,9 @@ from torch import Tensor
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from earcore.models.local.batching import Batches, by_length, within_memory
+from earcore.models.local.fast_paths import agrees
+from earcore.models.local.fused_bert import FusedBert, can_fuse
+from earcore.models.local.packing import pack_linear_layers
 from earcore.models.local.skipping import skip_idle_tokens
 
 Pair = tuple[str, str]
@@ -64,6 +68,7 @@ class PairClassifier:
 
     def __init__(self, model: PreTrainedModel, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
+        self._fused: FusedBert | None = None
         if tokenizer.pad_token is None:
             tokenizer.pad_token = tokenizer.eos_token
         # A decoder finds its last token by this id. Qwen's is only in its tokenizer.
@@ -72,6 +77,17 @@ class PairClassifier:
         # A GPU waits for its kernels to be launched, and skipping would launch more.
         if model.device.type == "cpu":
             skip_idle_tokens(model, self.collate(self.encode(_SAMPLE)))
+
+    @torch.no_grad()
+    def stop_learning(self) -> None:
+        """Prepare the weights as they are now for fast inference."""
+        if can_fuse(self.model, self.tokenizer):
+            sample, fused = self.collate(self.encode(_SAMPLE)), cache(lambda: FusedBert(self.model))
+            plain = self.model.eval()(**sample).logits
+            if agrees("The fused pass", lambda: fused().logits(sample), plain, self.model.dtype):
+                self._fused = fused()
+                return
+        pack_linear_layers(self.model)
 
     def encode(self, pairs: Sequence[Pair]) -> list[Encoded]:
         premises, hypotheses = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
@@ -87,7 +103,8 @@ class PairClassifier:
     def run(self, rows: Sequence[Encoded], tokens: int) -> Batches[list[float]]:
         """Yield each row's position and its labels' log-probabilities."""
         for batch in by_length([len(row["input_ids"]) for row in rows], tokens):
-            logits = self.model(**self.collate([rows[i] for i in batch])).logits
+            inputs = self.collate([rows[i] for i in batch])
+            logits = self._fused.logits(inputs) if self._fused else self.model(**inputs).logits
             yield list(zip(batch, logits.float().log_softmax(-1).tolist(), strict=True))
 
     def labels(self, rows: Sequence[Encoded]) -> list[int]:

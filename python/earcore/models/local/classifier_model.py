@@ -15,7 +15,6 @@ from earcore.models.budget import Budget
 from earcore.models.local.batching import within_memory
 from earcore.models.local.checkpoints import Checkpoint
 from earcore.models.local.classifier import PairClassifier, Windows
-from earcore.models.local.packing import pack_linear_layers
 from earcore.models.local.turns import turn
 from earcore.models.protocol import Deliver, Model, Options, Reply, Request
 
@@ -43,7 +42,7 @@ class _Loaded:
             # Its owner may go on training it, which would change all weights but the packed ones.
             model = deepcopy(model)
         classifier = PairClassifier(model, self._checkpoint.tokenizer)
-        pack_linear_layers(model)
+        classifier.stop_learning()
         return classifier
 
 

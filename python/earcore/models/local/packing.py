@@ -30,7 +30,7 @@ def pack_linear_layers(model: Module) -> Module:
         and layer.weight.device.type == "cpu"
         and layer.weight.dtype == torch.float32
     ]
-    if not (layers and _has_onednn() and _packing_works()):
+    if not (layers and has_onednn() and _packing_works()):
         return model
     if 3 * sum(layer.weight.nbytes for layer in layers) > psutil.virtual_memory().available:
         tell("Packing the weights is off, for lack of memory. The results come more slowly.")
@@ -38,15 +38,15 @@ def pack_linear_layers(model: Module) -> Module:
     for layer in layers:
         # GPT-2's layers hold their weights transposed.
         weight = layer.weight.detach().T if type(layer) is Conv1D else layer.weight.detach()
-        layer.forward = partial(_linear, _packed(weight), layer.bias)
+        layer.forward = partial(_linear, packed(weight), layer.bias)
     return model
 
 
-def _has_onednn() -> bool:
+def has_onednn() -> bool:
     return bool(torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available())
 
 
-def _packed(weight: torch.Tensor) -> torch.Tensor:
+def packed(weight: torch.Tensor) -> torch.Tensor:
     laid_out: torch.Tensor = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 256)
     return laid_out
 
@@ -57,7 +57,7 @@ def _packing_works() -> bool:
         2, _NARROWEST, _NARROWEST, generator=torch.Generator(), device="cpu"
     ).float()
     plain = torch.nn.functional.linear(x, weight, x[0])
-    return agrees("Packing the weights", lambda: _linear(_packed(weight), x[0], x), plain, x.dtype)
+    return agrees("Packing the weights", lambda: _linear(packed(weight), x[0], x), plain, x.dtype)
 
 
 def _linear(weight: torch.Tensor, bias: torch.Tensor | None, x: torch.Tensor) -> torch.Tensor:
