@@ -8,8 +8,9 @@ import pytest
 from comparers import Comparer, entailments, towns
 
 import earcore
-from earcore.core.errors import BudgetError, InputError
-from earcore.core.schema import QUAD_NAMES
+from earcore.core.errors import BudgetError, InputError, TooLargeError
+from earcore.core.schema import QUAD_NAMES, RELATION
+from earcore.probing.space.allocation import topped_up
 from earcore.probing.space.pool import candidates, in_both_orders
 from earcore.probing.studies.conducting import PlannedStudy
 from earcore.probing.studies.study_file import Protocol
@@ -160,6 +161,52 @@ def test_a_study_stops_once_it_is_precise():
         assert model.calls < most["calls"].item()
         calls[follows, precision] = model.calls
     assert calls[0.98, 0.05] < min(calls[0.98, 0.025], calls[0.6, 0.05]) / 1.5
+
+
+def test_a_precise_study_is_priced_at_its_worst_until_it_is_done(capsys):
+    model = earcore.load_model(Comparer(KB, 0.98), name="m")
+    planned = PlannedStudy(Protocol(KB, [model], (), {"precision": 0.1}))
+    assert planned.estimate()["calls"].item() > 1000
+    assert "worst case" in capsys.readouterr().err
+    planned.conduct(None, quiet=True)
+    assert planned.estimate()["calls"].item() == 0
+    with pytest.raises(TooLargeError, match="--yes"):
+        earcore.study(towns(2000), [model], precision=0.001)
+
+
+def test_what_a_half_is_asked_does_not_depend_on_its_own_answers():
+    """Otherwise a band that happens to show no error is left alone, and scores are too high."""
+    pairs = candidates(earcore.Space(KB), 300, 19_200, 0)
+    facts, asked = KB.facts().with_columns(answer="value"), pairs.head(100)
+    halves = []
+    for errors in (0, 40):
+        is_wrong = pl.int_range(100).is_in(list(range(0, errors, 2)))
+        answer = pl.when(is_wrong).then(pl.lit("same", RELATION)).otherwise("relation")
+        answers = facts, asked.with_columns(answer=answer)
+        chosen = topped_up(pairs.with_row_index(), 300, KB, answers, minds_truth=False)
+        halves.append([chosen.filter(pl.col("index") % 2 == half) for half in (0, 1)])
+    assert [before.equals(after) for before, after in zip(*halves, strict=True)] == [True, False]
+
+
+def test_pairs_whose_own_values_tie_get_no_more_than_their_share():
+    def rounding(prompts):
+        each = zip(prompts, Comparer(KB, 0.98)(prompts), strict=True)
+        return [f"{float(r):.0e}" if "number" in prompt else r for prompt, r in each]
+
+    run = earcore.probe(KB, rounding, sample=1200, stratify="auto", quiet=True)
+    own = dict(run.facts["subject", "answer"].rows())
+    tied = run.quads.filter(
+        [own[a] == own[b] for a, b in run.quads["subject_a", "subject_b"].rows()]
+    )
+    assert len(tied) / run.size < 2 * tied["weight"].sum() / run.manifest["space"]
+
+
+def test_reconciling_weighs_its_shares_and_says_that_its_count_is_not_weighted():
+    run = earcore.probe(KB, Comparer(KB, 0.98), sample=600, stratify="auto", quiet=True)
+    found = earcore.reconcile(run, time_limit=1)
+    before = found.accuracy.filter(question="compare")["before"].item()
+    assert before == pytest.approx(run.scores.filter(metric="relation")["value"].item())
+    assert "asked more often" in " ".join(repr(found).split())
 
 
 def test_a_study_of_a_small_base_ends_when_all_is_asked():

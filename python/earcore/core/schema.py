@@ -79,6 +79,12 @@ def sign_of(relation: str) -> pl.Expr:
     return pl.col(relation).to_physical().cast(pl.Int8) - 1
 
 
+def weighted_mean(figure: pl.Expr) -> pl.Expr:
+    """By the column `weight`. Null if no row has a figure."""
+    weight = pl.col("weight")
+    return ((figure * weight).sum() / weight.filter(figure.is_not_null()).sum()).fill_nan(None)
+
+
 def categories(column: pl.Series) -> pl.Series:
     """All the names that an Enum column can hold."""
     return cast(pl.Enum, column.dtype).categories.rename(column.name)

@@ -87,7 +87,7 @@ class StudySize(TypedDict, total=False):
         float | None,
         Gt(0),
         Lt(1),
-        Option("In place of sample: ask until each figure's sampling error is at most this."),
+        Option("In place of sample: ask until each sampling error is at most this, as in 0.02."),
     ]
 
 

@@ -17,6 +17,8 @@ from earcore.probing.reconciling.solution import Solution
 
 NAMED = 3
 """How many subjects a sentence lists."""
+UNEVEN = 2
+"""The ratio of the largest weight to the smallest."""
 LONGEST_SHOWN = 6
 """The answers in a conflict that is still worth reading."""
 _CONSISTENCY = {
@@ -80,9 +82,14 @@ def of_fewest(element: Element, solution: Solution, shuffled: Solution) -> str:
     answers += " from memory" * element.has_truth
     if not solution.fewest.most:
         return f"All its {answers} can be true together. If shuffled, {chance} would have to go."
+    is_uneven: bool = solution.rows.select(pl.max("weight") > UNEVEN * pl.min("weight")).item()
     return (
-        f"Of its {answers}, {_bounds(solution)} must go for the rest to be true together; "
-        f"if shuffled, {chance}."
+        (
+            f"Of its {answers}, {_bounds(solution)} must go for the rest to be true together; "
+            f"if shuffled, {chance}."
+        )
+        + " Some kinds of pair were asked more often, so do not compare this count between models."
+        * is_uneven
     )
 
 

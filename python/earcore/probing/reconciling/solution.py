@@ -4,7 +4,7 @@ from functools import cached_property
 
 import polars as pl
 
-from earcore.core.schema import allowed_error
+from earcore.core.schema import allowed_error, weighted_mean
 from earcore.probing.questions.registry import COMPARE, QUESTIONS
 from earcore.probing.reconciling.answers import Answers
 from earcore.probing.reconciling.constraints import CHOSEN, FACT, IS_FACT, Constraints
@@ -65,8 +65,9 @@ class Solution:
 
     @cached_property
     def accuracy(self) -> pl.DataFrame:
+        shares = (weighted_mean(pl.col(name)) for name in ("before", "after"))
         return self.rows.group_by("question", maintain_order=True).agg(
-            pl.col("before", "after").mean(), withdrawn=pl.sum("is_withdrawn"), n=pl.len()
+            *shares, withdrawn=pl.sum("is_withdrawn"), n=pl.len()
         )
 
     def _implied(self) -> pl.Expr:

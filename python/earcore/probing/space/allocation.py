@@ -40,15 +40,24 @@ def topped_up(
     """
     facts, asked = answers
     values = facts.group_by(FACT_NAMES).agg(own=pl.col("answer").cast(pl.Float64).median())
-    pairs = _banded(_with_own(candidates, values), kb)
-    bands = _error_rates(pairs, _failures(_with_own(asked, values), minds_truth))
-    size, rate, rank = pl.col("size"), pl.col("rate"), pl.int_range(pl.len()).over("band")
-    is_asked = pl.int_range(pl.len()) < first_round(len(candidates), wanted)
+    row = pl.int_range(pl.len())
+    pairs = _banded(_with_own(candidates, values), kb).with_columns(
+        half=row % 2, is_asked=row < first_round(len(candidates), wanted)
+    )
+    seen = _failures(_with_own(asked, values), minds_truth).join(pairs, QUAD_NAMES)
+    # Each half goes by the other's answers. By its own, a band that happened to show no error would
+    # be asked no more, and the scores would be too high.
+    bands = pl.concat(
+        _error_rates(pairs.filter(half=half), seen.filter(half=1 - half)).with_columns(half=half)
+        for half in (0, 1)
+    )
+    size, rate, rank = pl.col("size"), pl.col("rate"), row.over("half", "band")
     # By how much a band's next pair lowers the variance. The best of these is Neyman's allocation.
-    gain = pl.when(~is_asked).then(size**2 * rate * (1 - rate) / rank / (rank + 1))
-    is_chosen = gain.fill_null(inf).rank("ordinal", descending=True) <= wanted
-    chosen = pairs.join(bands, "band", maintain_order="left").filter(is_chosen)
-    weight = size / pl.len().over("band") * wanted / len(candidates)
+    gain = pl.when(~pl.col("is_asked")).then(size**2 * rate * (1 - rate) / rank / (rank + 1))
+    pairs = pairs.join(bands, ["half", "band"], maintain_order="left").with_columns(gain=gain)
+    place = pl.col("gain").fill_null(inf).rank("ordinal", descending=True).over("half")
+    chosen = pairs.filter(place <= (wanted + 1 - pl.col("half")) // 2)
+    weight = size / pl.len().over("half", "band") * wanted / len(candidates)
     return chosen.select(*candidates.columns, weight=weight)
 
 
@@ -74,9 +83,12 @@ def _banded(pairs: pl.DataFrame, kb: KnowledgeBase) -> pl.DataFrame:
 
 
 def _failures(asked: pl.DataFrame, minds_truth: bool) -> pl.DataFrame:
-    said, truth = sign_of("answer"), sign_of("relation")
-    expected = (pl.col("own_a") - pl.col("own_b")).sign().replace(0, None).fill_null(truth)
-    failed = (said != expected) | ((said != truth) & minds_truth)
+    said, own = sign_of("answer"), (pl.col("own_a") - pl.col("own_b")).sign()
+    # Nothing follows from a tie, unless the question has a word for it.
+    has_word = pl.lit(asked.get_column("offers_same", default=True)).fill_null(True)
+    failed = pl.when((own != 0) | has_word).then(said != own)
+    if minds_truth:
+        failed = failed.fill_null(False) | (said != sign_of("relation"))
     return in_first_order(asked.select(*QUAD_NAMES, failed=failed)).drop_nulls("failed")
 
 
@@ -84,7 +96,7 @@ def _error_rates(pairs: pl.DataFrame, failures: pl.DataFrame) -> pl.DataFrame:
     """Each band's `size` and likely `rate` of failures. A few of those shape one smooth curve."""
     import numpy as np
 
-    seen = failures.join(pairs, QUAD_NAMES).group_by("band").agg(pl.sum("failed"), asked=pl.len())
+    seen = failures.group_by("band").agg(pl.sum("failed"), asked=pl.len())
     bands = pairs.group_by("band").agg(pl.mean("quantile"), size=pl.len().cast(pl.Float64))
     bands = bands.join(seen, "band", "left").fill_null(0).sort("band")
     quantile, failed, asked = bands["quantile", "failed", "asked"].to_numpy().T
@@ -95,8 +107,9 @@ def _error_rates(pairs: pl.DataFrame, failures: pl.DataFrame) -> pl.DataFrame:
     curves = lapses / 2 + (1 - lapses) / (1 + np.exp(quantile / scales))
     fits = (failed * np.log(curves) + (asked - failed) * np.log1p(-curves)) @ has_gap
     likelihoods = np.exp(fits - fits.max())
-    rates = np.where(
-        has_gap, likelihoods @ curves / likelihoods.sum(), (failed + 0.5) / (asked + 1)
-    )
+    on_curve = likelihoods @ curves / likelihoods.sum()
+    # Without answers of their own, the other bands get their share of a uniform sample.
+    usual = np.average(np.sqrt(on_curve), weights=bands["size"].to_numpy() * has_gap + 1e-9) ** 2
+    rates = np.where(has_gap, on_curve, (failed + usual) / (asked + 1))
     # Rounded, so that every machine chooses the same pairs.
     return bands.select("band", "size", rate=pl.lit(pl.Series(rates)).round_sig_figs(6))

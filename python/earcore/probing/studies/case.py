@@ -16,6 +16,7 @@ from earcore.core.schema import (
     is_declined,
     sign_of,
     value_column,
+    weighted_mean,
 )
 from earcore.probing.analyses.chance import Estimate
 from earcore.probing.analyses.cues import OWN_VALUES, balanced, favouring_first
@@ -47,11 +48,6 @@ def cases(runs: Sequence[Run]) -> Iterator["Case"]:
 
 def _group(run: Run, column: str) -> pl.Expr:
     return group_of(pl.col(column), list(run.manifest["knowledge_base"].get("quantities", ())))
-
-
-def _mean(figure: pl.Expr) -> pl.Expr:
-    weight = pl.col("weight")
-    return (figure * weight).sum() / weight.filter(figure.is_not_null()).sum()
 
 
 def _left_out(counted: pl.DataFrame, rows: pl.DataFrame) -> float:
@@ -124,7 +120,7 @@ class Case:
 
     def _between_wordings(self, rows: pl.DataFrame, figure: pl.Expr, share: Share) -> Part:
         """What the wordings' means vary by, beyond what their different pairs would explain."""
-        means = rows.group_by("wording").agg(mean=_mean(figure))["mean"].to_list()
+        means = rows.group_by("wording").agg(mean=weighted_mean(figure))["mean"].to_list()
         if len(means) < 2 or self._is_narrow:
             return NO_PART
         return Part(max(0, variance(means) / len(means) - share.by_pair), len(means) - 1)
@@ -228,7 +224,7 @@ class Case:
     @cached_property
     def declined(self) -> float:
         """The share of the comparisons to which it chose to give no answer."""
-        return float(self.asked.select(_mean(is_declined(self.asked.columns))).item())
+        return float(self.asked.select(weighted_mean(is_declined(self.asked.columns))).item())
 
     @cached_property
     def by_wording(self) -> dict[str, Estimate]:
@@ -264,7 +260,7 @@ class Case:
         """
         rows = self.asked.filter(pl.col("picks_a_name") | (not by_name), _SAID != 0)
         is_first = _SAID.eq(pl.col("first") if by_name else 1)
-        each = rows.group_by("wording").agg(share=_mean(is_first))["share"]
+        each = rows.group_by("wording").agg(share=weighted_mean(is_first))["share"]
         return self._share(rows, is_first), each.to_list()
 
     @property

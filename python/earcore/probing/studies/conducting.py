@@ -105,6 +105,10 @@ class PlannedStudy:
 
     def estimate(self) -> pl.DataFrame:
         with Runner(self._protocol.options, quiet=True) as runner:
+            found = runner.estimate(self._rounds)
+            if not (self._protocol.options.get("precision") and found["calls"].sum()):
+                return found
+            tell("This is the worst case. A model that makes few errors needs far fewer calls.")
             return runner.estimate([own.at_most() for own in self._rounds])
 
     def conduct(self, folder: Path | None, quiet: bool) -> Study:

@@ -7,7 +7,7 @@ from typing import cast
 
 import polars as pl
 
-from earcore.core.errors import InputError
+from earcore.core.errors import InputError, TooLargeError
 from earcore.core.folders import frame_digest
 from earcore.core.limits import require_memory
 from earcore.core.manifests import DesignRecord
@@ -19,13 +19,20 @@ from earcore.models.requests import Job
 from earcore.probing.kb.base import KnowledgeBase
 from earcore.probing.kb.opinions import parts_of
 from earcore.probing.options import ProbeOptions, StudyOptions
-from earcore.probing.plans import Plan, Planner
+from earcore.probing.plans import MOST_UNCONFIRMED_QUADS, Plan, Planner
 from earcore.probing.prompts import Form, Forms, Prompt, load_forms
 from earcore.probing.quantities.opinion import Opinion
 from earcore.probing.runs.run import PROBE_BYTES
 from earcore.probing.space.quads import Space
 from earcore.probing.studies.pairs import Pairs, Sizes, groups_in
-from earcore.probing.studies.rounds import Round, Step, Turn, first_sizes, selection_of
+from earcore.probing.studies.rounds import (
+    Round,
+    Step,
+    Turn,
+    first_sizes,
+    largest_sizes,
+    selection_of,
+)
 from earcore.probing.studies.wordings import FACT_WORDINGS, SENTENCE, STATED, TOLD, study_forms
 
 
@@ -60,7 +67,13 @@ def _pairs(kb: KnowledgeBase, options: StudyOptions) -> dict[KnowledgeBase, list
     seed, is_auto = options["seed"] or 0, options["stratify"] == "auto"
     if precision := options.get("precision"):
         kb.require_truth("precision (--precision)")
-        sizes = first_sizes(precision)
+        sizes, most = first_sizes(precision), 2 * largest_sizes(precision).compared
+        most = sum(min(most, len(own) ** 2) for each in parts.values() for own in each.values())
+        if most > MOST_UNCONFIRMED_QUADS and not options.get("yes"):
+            raise TooLargeError(
+                f"a precision of {precision:g} may take {most:,} comparisons. Give a larger one, "
+                "such as 0.02 for 2 points, or go on with --yes"
+            )
     else:
         sizes = Sizes.usual(max(1, (options["sample"] or 0) // 2 // sum(map(len, parts.values()))))
     return {

@@ -61,6 +61,10 @@ class Round(Task[Outcome]):
     def _is_first(self) -> bool:
         return any(own.later for own in self.pairs)
 
+    @property
+    def may_go_on(self) -> bool:
+        return self._is_first or bool(self.precision)
+
     def result(self, *answered: pl.DataFrame) -> Outcome:
         each = iter(answered)
         runs = [plan.result(*islice(each, len(plan.jobs))) for plan in self._plans]
@@ -93,14 +97,14 @@ class Round(Task[Outcome]):
         return self._with(grown) if has_grown else None
 
     def _topped_up(self, pairs: Pairs, case: Case) -> Pairs:
-        quads = case.asked.select(*QUAD_NAMES, "answer", "relation")
+        quads = case.asked.select(*QUAD_NAMES, "answer", "relation", "^offers_same$")
         return pairs.after(self._space.kb, case.values, quads) if pairs.later else pairs
 
     def at_most(self) -> Self:
         """With all that `precision` can come to ask."""
         if not self.precision:
             return self
-        return self._with([replace(own, sizes=_largest(self.precision)) for own in self.pairs])
+        return self._with([replace(own, sizes=largest_sizes(self.precision)) for own in self.pairs])
 
     def _with(self, pairs: list[Pairs]) -> Self:
         steps = [
@@ -127,7 +131,7 @@ def first_sizes(precision: float) -> Sizes:
     return Sizes(pairs, pairs)
 
 
-def _largest(precision: float) -> Sizes:
+def largest_sizes(precision: float) -> Sizes:
     """A pair moves `gap` by up to 1 either way, and any other figure by half of that."""
     worst = Sizes.usual(math.ceil((Z / precision) ** 2))
     return Sizes(*map(max, worst, first_sizes(precision)))
@@ -138,5 +142,5 @@ def _grown(pairs: Pairs, errors: tuple[float, float], precision: float) -> Pairs
         factor = min(max((error / precision) ** 2, LEAST_GROWTH), MOST_GROWTH)
         return min(most, math.ceil(now * factor)) if error > precision else now
 
-    sizes = Sizes(*map(size, pairs.sizes, errors, _largest(precision)))
+    sizes = Sizes(*map(size, pairs.sizes, errors, largest_sizes(precision)))
     return pairs if sizes == pairs.sizes else replace(pairs, sizes=sizes, chosen=None)

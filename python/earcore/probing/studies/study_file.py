@@ -139,6 +139,7 @@ def _base(given: Any, folder: Path) -> BaseSource:
 
 def save_protocol(protocol: Protocol, kb: KnowledgeBase, folder: Path) -> None:
     options: dict[str, Any] = {**changed(StudyOptions, protocol.options)}
+    options["stratify"] = protocol.options["stratify"]
     if reader := options.get("reader"):
         options["reader"] = _model_entry(reader)
     keys = {
