@@ -86,7 +86,7 @@ def _failures(asked: pl.DataFrame, minds_truth: bool) -> pl.DataFrame:
     said, own = sign_of("answer"), (pl.col("own_a") - pl.col("own_b")).sign()
     # Nothing follows from a tie, unless the question has a word for it.
     has_word = pl.lit(asked.get_column("offers_same", default=True)).fill_null(True)
-    failed = pl.when((own != 0) | has_word).then(said != own)
+    failed: pl.Expr = pl.when((own != 0) | has_word).then(said != own)
     if minds_truth:
         failed = failed.fill_null(False) | (said != sign_of("relation"))
     return in_first_order(asked.select(*QUAD_NAMES, failed=failed)).drop_nulls("failed")
