@@ -1,6 +1,7 @@
 """`stratify="auto"`: fewer calls for the same error, in runs and in studies."""
 
 from collections import Counter
+from itertools import product
 
 import oracle
 import polars as pl
@@ -58,10 +59,19 @@ def cost(kb, model, follows, seeds, **options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("follows", "gain"), [(0.98, 5), (0.6, 1)])
-def test_it_takes_fewer_calls_for_the_same_error(follows, gain):
-    model = Comparer(KB, follows)
-    assert cost(KB, model, follows, 100) > gain * cost(KB, model, follows, 100, stratify="auto")
+def test_a_strong_model_takes_a_fifth_of_the_calls_for_the_same_error():
+    model = Comparer(KB, 0.98)
+    assert cost(KB, model, 0.98, 100) > 5 * cost(KB, model, 0.98, 100, stratify="auto")
+
+
+def test_a_weak_model_takes_no_more_calls():
+    """Its answers vary alike on all pairs, so the weights give its variance with no noise."""
+    model, costs = Comparer(KB, 0.6), Counter()
+    for stratify, model.seed in product((None, "auto"), range(10)):
+        run = earcore.probe(KB, model, sample=600, seed=model.seed, stratify=stratify, quiet=True)
+        weights = run.quads.get_column("weight", default=pl.repeat(1.0, 600, eager=True))
+        costs[stratify] += (run.size + len(run.facts)) * (weights**2).sum() / weights.sum() ** 2
+    assert costs["auto"] <= costs[None]
 
 
 @pytest.mark.slow
