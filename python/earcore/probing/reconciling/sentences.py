@@ -82,15 +82,16 @@ def of_fewest(element: Element, solution: Solution, shuffled: Solution) -> str:
     answers += " from memory" * element.has_truth
     if not solution.fewest.most:
         return f"All its {answers} can be true together. If shuffled, {chance} would have to go."
-    is_uneven: bool = solution.rows.select(pl.max("weight") > UNEVEN * pl.min("weight")).item()
-    return (
-        (
-            f"Of its {answers}, {_bounds(solution)} must go for the rest to be true together; "
-            f"if shuffled, {chance}."
-        )
-        + " Some kinds of pair were asked more often, so do not compare this count between models."
-        * is_uneven
+    text = (
+        f"Of its {answers}, {_bounds(solution)} must go for the rest to be true together; "
+        f"if shuffled, {chance}."
     )
+    if solution.rows.select(pl.max("weight") > UNEVEN * pl.min("weight")).item():
+        text += (
+            " Some kinds of pair were asked more often, so do not compare this count between "
+            "models."
+        )
+    return text
 
 
 def of_gaps(element: Element) -> Iterator[str]:
