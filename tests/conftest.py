@@ -99,3 +99,11 @@ def ask(service, kb):
         )
 
     return probe
+
+
+@pytest.fixture
+def on_hub(monkeypatch, tmp_path):
+    """The folder of `some/model@aaa...` in the hub's cache."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    return tmp_path / "hub" / "models--some--model" / "snapshots" / ("a" * 40)

@@ -6,7 +6,6 @@ import json
 import shutil
 import subprocess
 import sys
-import warnings
 import weakref
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,9 +16,9 @@ import pytest
 import torch
 import transformers
 import trl
-from conftest import CHAT_MODEL, NLI_MODEL
-from polars.testing import assert_frame_equal
-from tiny import CAUSAL, SIZES, saved, saved_as_gguf, tiny, tokenizer_of
+from conftest import CHAT_MODEL
+from loading import assert_answers_as, edit_json
+from tiny import CAUSAL, SIZES, saved, tiny, tokenizer_of
 
 import earcore
 from earcore import nli
@@ -33,16 +32,6 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def tokenizer():
     return tokenizer_of(CHAT_MODEL)
-
-
-def assert_answers_as(kb, name, model, tokenizer, tolerance=1e-4, **settings):
-    expected = earcore.probe(kb, earcore.load_model(model, tokenizer=tokenizer)).quads["logprobs"]
-    found = earcore.probe(kb, name, **settings).quads["logprobs"]
-    assert_frame_equal(found.struct.unnest(), expected.struct.unnest(), abs_tol=tolerance)
-
-
-def edit_json(path, **changes):
-    Path(path).write_text(json.dumps(json.loads(Path(path).read_text()) | changes))
 
 
 @pytest.mark.parametrize("name", ["./gone", "/no/such/folder", "runs/step-5/gone", "~/gone"])
@@ -67,178 +56,6 @@ def test_what_is_kept_about_a_folder_ends_when_it_changes(tokenizer):
     assert earcore.load_model(name).method == "options scored"
     Path("model/chat_template.jinja").unlink()
     assert earcore.load_model(name).method == "sentences scored"
-
-
-def lora(tokenizer):
-    saved(tiny("llama", tokenizer), tokenizer, "base")
-    base = transformers.AutoModelForCausalLM.from_pretrained("base")
-    config = peft.LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False, lora_dropout=0.5)
-    adapted = peft.get_peft_model(base, config)
-    adapted.save_pretrained("adapter")
-    return adapted
-
-
-def test_a_lora_adapter_answers_as_the_merged_model(kb, tokenizer):
-    assert_answers_as(kb, "hf:adapter", lora(tokenizer).merge_and_unload(), tokenizer)
-    assert earcore.estimate(kb, ["hf:adapter"])["calls"].item() == 0
-    saved(tiny("llama", tokenizer, initializer_range=0.1), tokenizer, "base")
-    assert earcore.estimate(kb, ["hf:adapter"])["calls"].item() > 0
-
-
-def test_an_adapter_that_is_incomplete_or_pickled_is_refused(kb, tokenizer):
-    adapted = lora(tokenizer)
-    edit_json("adapter/adapter_config.json", target_modules=["q_proj", "k_proj", "v_proj"])
-    with pytest.raises(ModelError, match=r"(lacks|missing) .*k_proj"):
-        earcore.probe(kb, "hf:adapter")
-    adapted.save_pretrained("pickled", safe_serialization=False)
-    with pytest.raises(ModelError, match="safetensors"):
-        earcore.probe(kb, "hf:pickled")
-
-
-def test_an_adapter_is_never_applied_in_part(kb, tokenizer):
-    lora(tokenizer)
-    edit_json("adapter/adapter_config.json", target_modules=["q_proj"])
-    with (
-        warnings.catch_warnings(action="ignore"),
-        pytest.raises(ModelError, match=r"no layer.*v_proj"),
-    ):
-        earcore.probe(kb, "hf:adapter")
-
-
-NAMES = ["contradiction", "entailment", "neutral"]
-PAIRS = [("It rains all day.", "It is wet."), ("Dogs run.", "Nobody moves at all in the park.")]
-
-
-def classifying_lora(kind, task, names=NAMES, task_type="SEQ_CLS", **settings):
-    tokenizer = tokenizer_of(NLI_MODEL)
-    saved(tiny(kind, tokenizer, task), tokenizer, "base")
-    base = transformers.AutoModelForSequenceClassification.from_pretrained(
-        "base", id2label=dict(enumerate(names)), ignore_mismatched_sizes=True
-    )
-    config = peft.LoraConfig(task_type=task_type, init_lora_weights=False, **settings)
-    adapted = peft.get_peft_model(base, config).eval()
-    adapted.save_pretrained("adapter")
-    return adapted, tokenizer
-
-
-@pytest.mark.parametrize(
-    ("kind", "task", "settings"),
-    [
-        ("roberta", "MaskedLM", {}),
-        ("roberta", "MaskedLM", {"task_type": None, "modules_to_save": ["classifier"]}),
-        ("roberta", "SequenceClassification", {}),
-        ("llama", "CausalLM", {}),
-    ],
-)
-def test_a_classifying_adapter_is_its_classifier(kb, kind, task, settings):
-    adapted, tokenizer = classifying_lora(kind, task, **settings)
-    logits = [adapted(**tokenizer(*pair, return_tensors="pt")).logits for pair in PAIRS]
-
-    def assert_predicts(**options):
-        found = nli.predict(PAIRS, "hf:adapter", gate=False, **options)
-        shares = torch.tensor(found.select(f"p_{name}" for name in NAMES).rows())
-        torch.testing.assert_close(shares, torch.cat(logits).softmax(-1), atol=1e-4, rtol=0)
-
-    assert_predicts(model_labels=NAMES)
-    adapted.config.save_pretrained("adapter")
-    assert_predicts()
-    with pytest.raises(ModelError, match="is a classifier"):
-        earcore.probe(kb, "hf:adapter")
-    with pytest.raises(InputError, match="an adapter or a GGUF cannot"):
-        nli.finetune("hf:adapter", [{"premise": "A.", "hypothesis": "B.", "label": "n"}], "out")
-
-
-def test_an_adapters_head_gives_the_number_of_labels():
-    classifying_lora("roberta", "MaskedLM", names="abcde")
-    assert len(earcore.load_model("hf:adapter").labels) == 5
-
-
-def test_a_classifying_adapter_without_its_head_is_refused():
-    classifying_lora("roberta", "MaskedLM", task_type=None)
-    with pytest.raises(ModelError, match="lacks weights such as classifier"):
-        earcore.load_model("hf:adapter").load()
-
-
-@pytest.mark.parametrize("task", ["TOKEN_CLS", "QUESTION_ANS", "FEATURE_EXTRACTION"])
-def test_an_adapter_for_another_task_is_refused(task):
-    classifying_lora("roberta", "MaskedLM", task_type=task)
-    with pytest.raises(ModelError, match=f"is an adapter for {task}"):
-        earcore.load_model("hf:adapter")
-
-
-@pytest.fixture
-def on_hub(monkeypatch, tmp_path):
-    """The folder of `some/model@aaa...` in the hub's cache."""
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    return tmp_path / "hub" / "models--some--model" / "snapshots" / ("a" * 40)
-
-
-def test_a_hub_adapter_with_a_configuration_is_stored_under_its_commit(kb, tokenizer, on_hub):
-    adapted = lora(tokenizer)
-    for part in (adapted, adapted.config):
-        part.save_pretrained(on_hub)
-    name = f"hf:some/model@{on_hub.name}"
-    assert earcore.load_model(name).description["revision"] == on_hub.name
-    assert_answers_as(kb, name, adapted.merge_and_unload(), tokenizer)
-
-
-@pytest.fixture(scope="module")
-def small():
-    """A vocabulary of 49,000 tokens takes many seconds to read from a GGUF."""
-    tokenizer = tokenizer_of(CHAT_MODEL).train_new_from_iterator(["less more same Answer"], 300)
-    return tiny("llama", tokenizer), tokenizer
-
-
-def test_a_gguf_answers_as_its_original_whatever_lies_beside_it(kb, small):
-    Path("files").mkdir()
-    name = saved_as_gguf(*small, "files/model.gguf")
-    saved(tiny("gpt2", tokenizer_of(NLI_MODEL)), tokenizer_of(NLI_MODEL), "files")
-    lora(small[1]).save_pretrained("files")
-    Path("model.gguf").write_text("another")
-    assert earcore.load_model(name).method == "options scored"
-    assert_answers_as(kb, name, *small)
-    original = earcore.load_model(small[0], tokenizer=small[1])
-    written = [earcore.probe(kb, own, generate=True, max_tokens=4) for own in (name, original)]
-    assert written[0].quads["reply"].equals(written[1].quads["reply"])
-
-
-def test_each_gguf_has_its_own_replies(kb, small):
-    earcore.probe(kb, exact := saved_as_gguf(*small, "exact.gguf"))
-    rough = saved_as_gguf(*small, "rough.gguf", "Q8_0")
-    assert [earcore.estimate(kb, [own])["calls"].item() > 0 for own in (exact, rough)] == [0, 1]
-    assert_answers_as(kb, rough, *small, tolerance=0.3)
-    Path("rough.gguf").replace("exact.gguf")
-    assert earcore.estimate(kb, [exact])["calls"].item() > 0
-
-
-def test_a_gguf_on_the_hub(kb, small, on_hub):
-    (on_hub / "F32").mkdir(parents=True)
-    saved_as_gguf(*small, on_hub / "F32" / "model.gguf")
-    name = f"hf:some/model/F32/model.gguf@{on_hub.name}"
-    assert earcore.load_model(name).pinned_name == name
-    assert_answers_as(kb, name, *small)
-
-
-def test_a_gguf_that_cannot_be_loaded_says_why(kb, small, monkeypatch):
-    saved_as_gguf(*small, "model.gguf")
-    saved_as_gguf(*small, "odd.gguf", architecture="odd")
-    whole = Path("model.gguf").read_bytes()
-    for name, content in {
-        "empty": b"",
-        "text": b"<html>" * 9,
-        "head": whole[:999],
-        "cut": whole[:-999],
-    }.items():
-        Path(f"{name}.gguf").write_bytes(content)
-        with pytest.raises(ModelError, match=rf"{name}\.gguf.* damaged"):
-            earcore.probe(kb, f"hf:{name}.gguf")
-    for name, message in {"odd": "architecture odd is not supported", "gone": "no file"}.items():
-        with pytest.raises(ModelError, match=message):
-            earcore.probe(kb, f"hf:{name}.gguf")
-    monkeypatch.setitem(sys.modules, "gguf", None)
-    with pytest.raises(ModelError, match=r"needs gguf: pip install"):
-        earcore.probe(kb, "hf:model.gguf")
 
 
 def test_a_quantised_checkpoint(kb, tokenizer):
